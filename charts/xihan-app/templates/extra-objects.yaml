@@ -1,0 +1,5 @@
+{{- include "xihan-app.prepare" . }}
+{{- range .Values.extraObjects }}
+---
+{{ toJson . }}
+{{- end }}

@@ -1,0 +1,40 @@
+{{- include "xihan-app.prepare" . }}
+{{- /* Another name label keeps this Pod out of the Service, the budget and the autoscaler. */}}
+{{- $labels := dict "app.kubernetes.io/name" (print "test." .app.name | trunc 63 | trimAll "-") "xihan.test" .app.name }}
+{{- /* The Pod stays after the run, since `helm test --logs` reads it then. */}}
+{{- $hook := dict "helm.sh/hook" "test" "helm.sh/hook-delete-policy" "before-hook-creation" }}
+apiVersion: v1
+kind: Pod
+{{ include "xihan-app.metadata" (dict "root" . "name" (print .app.name "-test") "labels" $labels "annotations" $hook) }}
+spec:
+  restartPolicy: Never
+  automountServiceAccountToken: false
+  securityContext:
+    runAsNonRoot: true
+    runAsUser: {{ .Values.podSecurityContext.runAsUser | default 65534 | int }}
+    seccompProfile: {type: RuntimeDefault}
+  {{- include "xihan-app.fields" (pick .Values "imagePullSecrets" "nodeSelector" "tolerations") | replace "\n" "\n  " }}
+  containers:
+    - name: health
+      image: {{ toJson .Values.tests.image }}
+      command:
+        - sh
+        - -c
+        - |
+          for probe in startup ready live; do
+            url=http://{{ .app.name }}:{{ .app.servicePorts.http }}/health/$probe
+            # A node's Service rules can lag behind the Pods' readiness.
+            for try in 1 2 3 4 5; do
+              body=$(wget -q -T 5 -O - "$url") && echo "$url $body" && continue 2
+              sleep 1
+            done
+            echo "$url failed"
+            exit 1
+          done
+      resources:
+        requests: {cpu: 10m, memory: 16Mi}
+        limits: {cpu: 200m, memory: 64Mi}
+      securityContext:
+        allowPrivilegeEscalation: false
+        readOnlyRootFilesystem: true
+        capabilities: {drop: [ALL]}

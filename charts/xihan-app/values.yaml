@@ -1,0 +1,257 @@
+# A xihan.app.json is a valid values file. A null means "not set", and in an overlay it removes the item.
+# Comments that start with "--" become the reference in README.md.
+
+## Application
+
+# -- Names every object, and is the whole selector. Unset, it is the release's name, or `<release>-<alias>` in a subchart.
+name: null
+# -- `minimal`, `standard` or `full`. It only becomes the label `xihan.profile`.
+profile: standard
+image:
+  # -- Without tag or digest. Unset, it is `name`.
+  repository: null
+  # -- Also the label `app.kubernetes.io/version`. Quote one that looks like a number.
+  tag: latest
+  # -- `sha256:…`, to pin the image whatever the tag points to.
+  digest: null
+  # -- Unset, Kubernetes pulls `latest` always and other tags once.
+  pullPolicy: null
+# -- Secrets for private registries, as `[{name: registry}]`.
+imagePullSecrets: []
+# -- Replaces the image's entrypoint. A shell here must `exec` the app, or SIGTERM never reaches it.
+command: []
+# -- Replaces the image's arguments. Kubernetes expands `$(VAR)` in them.
+args: []
+ports:
+  # -- Serves requests and the probes. The runtime is told both ports, so they cannot disagree.
+  http: 8080
+  # -- A second port, for gRPC.
+  grpc: null
+# -- Requests and limits. Unset, since no figure fits every app; `scaling` needs one for CPU.
+resources: {}
+
+## Configuration
+
+config:
+  # -- The whole ConfigMap is mounted here, so that edits reach running Pods.
+  mountPath: /etc/xihan
+  # -- File names that must have `contents`. It catches a forgotten `--set-file`.
+  files: []
+  # -- File name to text, kept byte for byte. A `.json` file may be a YAML map. A change restarts no Pod.
+  contents: {}
+  # -- Keys that look like credentials and are not, as whole paths such as `Cors:AllowCredentials`.
+  harmlessKeys: []
+  # -- Mounts a ConfigMap that someone else manages, in place of `contents`. The chart cannot check it.
+  existingConfigMap: null
+  # -- Follows the ConfigMap through the API server, so an edit applies at once instead of after the kubelet's 60 to 90 s.
+  watch: false
+# -- Variable name to text, which the process sees exactly. `A__B` overrides the setting `A:B` of every file.
+environment: {}
+# -- Kubernetes `env` entries, for `valueFrom` and `$(VAR)`.
+extraEnv: []
+# -- Kubernetes `envFrom` entries. The chart's own variables win over them.
+envFrom: []
+# -- Name to `{type, secret}`. Mounts the Secret (`<name>-<binding>` by default) at `/bindings/<binding>`. You create it, so that no credential passes through Helm.
+bindings: {}
+
+## Lifecycle
+
+probes:
+  # -- How long the app may take to start before it is restarted.
+  startupSeconds: 60
+  # -- At 1, a fast app is Ready in 2 s instead of 11 s. Unset, it is `periodSeconds`.
+  startupPeriodSeconds: null
+  # -- Between readiness probes, and between liveness probes. Three failures in a row count.
+  periodSeconds: 10
+  # -- For each probe's answer.
+  timeoutSeconds: 2
+shutdown:
+  # -- The app's whole time to stop. The Pod gets 5 s more, so the kubelet never kills an app that keeps to it.
+  graceSeconds: 30
+  # -- How long requests are still served after SIGTERM, while endpoints catch up. At most half of `graceSeconds`. Unset, the runtime chooses.
+  drainDelaySeconds: null
+  # -- A sleep before SIGTERM, for images with no drain delay of their own. It is added to the Pod's termination period.
+  preStopSeconds: 0
+leader:
+  # -- The Lease to elect a leader on. The app creates it, so an upgrade never resets it.
+  lease: null
+  # -- Lets followers watch the Lease. Without it they poll.
+  watch: true
+
+## Scale and rollout
+
+# -- Left to the autoscaler when `scaling` is set.
+replicas: 1
+scaling:
+  # -- With `max`, adds a HorizontalPodAutoscaler. Best set from the first install: adding it later drops to one Pod for a moment.
+  min: null
+  # -- At least `min`.
+  max: null
+  # -- Target use of the CPU request. Unset, it is 70.
+  cpuPercent: null
+  # -- Autoscaler metrics beside CPU.
+  metrics: []
+  # -- The autoscaler's `behavior`.
+  behavior: {}
+strategy:
+  # -- `RollingUpdate`, or `Recreate` where two versions must never run together.
+  type: RollingUpdate
+  rollingUpdate:
+    # -- Zero, so that an old Pod stops only once its replacement is Ready.
+    maxUnavailable: 0
+    # -- Extra Pods during a rollout.
+    maxSurge: 25%
+# -- How long a new Pod must stay Ready before the rollout goes on.
+minReadySeconds: 0
+# -- Old ReplicaSets to keep. `helm rollback` needs none.
+revisionHistoryLimit: 10
+podDisruptionBudget:
+  # -- The budget exists with at least two replicas, or when you set a figure below. On a single Pod it would block node drains.
+  enabled: true
+  # -- A number or a percentage. With neither this nor `maxUnavailable`, it is 1.
+  minAvailable: null
+  # -- In place of `minAvailable`.
+  maxUnavailable: null
+  # -- So that a crashing Pod never blocks a node drain.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+
+## Traffic
+
+service:
+  # -- `ClusterIP`, `NodePort` or `LoadBalancer`.
+  type: ClusterIP
+  # -- The Service's `http` port. Unset, it is `ports.http`.
+  port: null
+  # -- The Service's `grpc` port. Unset, it is `ports.grpc`.
+  grpcPort: null
+  # -- A fixed node port for `http`. Not for `ClusterIP`.
+  nodePort: null
+  # -- `Local` keeps the client's address. Not for `ClusterIP`.
+  externalTrafficPolicy: null
+  # -- The CIDRs that may reach a `LoadBalancer`.
+  loadBalancerSourceRanges: []
+  # -- For a cloud's load balancer, for instance.
+  annotations: {}
+ingress:
+  # -- Adds an Ingress.
+  enabled: false
+  # -- Unset, the cluster's default class applies.
+  className: null
+  # -- Entries of `{host, paths: [{path, pathType, port}]}`. By default a host sends the prefix `/` to the port `http`.
+  hosts: []
+  # -- The Ingress's `tls` entries.
+  tls: []
+  # -- For the ingress controller or cert-manager.
+  annotations: {}
+httpRoute:
+  # -- Adds a Gateway API HTTPRoute.
+  enabled: false
+  # -- The Gateways to attach to.
+  parentRefs: []
+  # -- Empty, the listener's host names apply.
+  hostnames: []
+  # -- Route rules. One without `backendRefs` goes to this Service, unless it redirects. Empty, every request does.
+  rules: []
+  # -- For the HTTPRoute.
+  annotations: {}
+grpcRoute:
+  # -- Adds a Gateway API GRPCRoute. It needs `ports.grpc`.
+  enabled: false
+  # -- The Gateways to attach to.
+  parentRefs: []
+  # -- Empty, the listener's host names apply.
+  hostnames: []
+  # -- Route rules. One without `backendRefs` goes to this Service. Empty, every call does.
+  rules: []
+  # -- For the GRPCRoute.
+  annotations: {}
+networkPolicy:
+  # -- Adds a NetworkPolicy that admits only the app's ports.
+  enabled: false
+  # -- The peers that may call. Empty, they are the Pods of this namespace. The `helm test` Pod always may.
+  from: []
+  # -- More ingress rules, such as for a sidecar's port.
+  extraIngress: []
+  # -- Unset, egress is open. Any list, even `[]`, limits it to these rules, DNS, and the API server if the Pod has a token.
+  egress: null
+  # -- The ports of the API server's endpoints. A policy sees those, not the `kubernetes` Service's.
+  apiServerPorts: [443, 6443]
+  # -- The addresses of those endpoints. Empty, the ports above are open to any address.
+  apiServerCIDRs: []
+serviceMonitor:
+  # -- Adds a Prometheus Operator ServiceMonitor for the port `http`.
+  enabled: false
+  # -- Where the runtime's metrics package serves.
+  path: /metrics
+  # -- Such as `30s`. Unset, Prometheus's own applies.
+  interval: null
+  # -- Unset, Prometheus's own applies.
+  scrapeTimeout: null
+  # -- The labels by which your Prometheus selects ServiceMonitors.
+  labels: {}
+  # -- Applied to the target.
+  relabelings: []
+  # -- Applied to the samples.
+  metricRelabelings: []
+
+## Identity and security
+
+serviceAccount:
+  # -- False uses an existing account. The Roles for `leader.lease` and `config.watch` are still bound to it.
+  create: true
+  # -- Unset, a created account is called `name`.
+  name: null
+  # -- Mounts an API token for the app's own use. `leader.lease` and `config.watch` get one anyway.
+  automount: false
+  # -- For cloud workload identity, for instance.
+  annotations: {}
+# -- Passes the `restricted` Pod Security level. Add `runAsUser` if the image has no numeric non-root user.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+# -- For the app, and field by field the default for init containers and sidecars.
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+## Pod
+
+# -- For the Pods. The selector, `app.kubernetes.io/name`, cannot be overridden.
+podLabels: {}
+# -- For the Pods.
+podAnnotations: {}
+# -- For the Pods and every object but `extraObjects`.
+commonLabels: {}
+# -- For every object but `extraObjects`.
+commonAnnotations: {}
+# -- Also applies to the `helm test` Pod.
+nodeSelector: {}
+# -- Also apply to the `helm test` Pod.
+tolerations: []
+# -- The Pods' `affinity`.
+affinity: {}
+# -- Unset, several replicas prefer different nodes; `[]` turns that off. An entry without `labelSelector` selects this app.
+topologySpreadConstraints: null
+# -- An existing PriorityClass.
+priorityClassName: null
+# -- Containers that run to their end before the sidecars and the app start.
+initContainers: []
+# -- Containers beside the app. They start before it and stop after it, so a proxy outlives the drain.
+sidecars: []
+# -- Options of the emptyDir at `/tmp`, the only writable path, such as `sizeLimit`.
+tmpVolume: {}
+# -- Volumes beside `tmp`, `config` and `binding-<binding>`.
+extraVolumes: []
+# -- Mounts for the app's container.
+extraVolumeMounts: []
+
+## Other
+
+# -- Whole Kubernetes objects, installed as they are. They are not templates.
+extraObjects: []
+tests:
+  # -- The image of the `helm test` Pod. It needs `sh` and `wget`.
+  image: docker.io/library/busybox:1.37.0
