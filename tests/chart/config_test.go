@@ -1,0 +1,119 @@
+package chart_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// awkwardTexts break charts that paste text into YAML or run it through tpl.
+var awkwardTexts = []string{
+	"", " ", "\n", "pa$$word $(HOME) $", "{{ .Name }} {{ fail \"ran\" }}", "<no value>", `'single' "double" \back\`,
+	"a\n---\nkind: Secret\n", "line\r\nbreaks\r\n", "\ufeffbom", "  leading\n\ttab", "曦寒 😀", "trailing\n\n\n", "no newline",
+	"null", "0123", "1e6", "off", "# hash", "a: b", "\x7f\u0085\u2028\ufffe", strings.Repeat("long words ", 40),
+}
+
+func TestConfigFilesKeepTheirBytes(t *testing.T) {
+	in, want := input{SetFile: map[string]string{}}, map[string]string{
+		"appsettings.json": "\ufeff{\r\n\t// 注释\r\n\t\"A\": \"<no value> {{ . }}\",\r\n}",
+	}
+	for i, text := range awkwardTexts {
+		want[fmt.Sprint(i, ".txt")] = text
+	}
+	for name, text := range want {
+		in.SetFile[contentsKey(name)] = text
+	}
+	in.SetFile[contentsKey("logo.png")] = "\x89PNG\x00\xff"
+
+	configMap := one[*corev1.ConfigMap](t, render(t, in))
+	require.Equal(t, want, configMap.Data)
+	require.Equal(t, map[string][]byte{"logo.png": []byte("\x89PNG\x00\xff")}, configMap.BinaryData)
+}
+
+func TestEnvironmentTextReachesTheProcessExactly(t *testing.T) {
+	in, want := input{SetFile: map[string]string{}}, map[string]string{}
+	for i, text := range awkwardTexts {
+		name := fmt.Sprint("V", i)
+		in.SetFile["environment."+name], want[name] = text, text
+	}
+	require.Subset(t, environment(render(t, in).container(t)), want)
+}
+
+func TestTextInsideStructuresStaysText(t *testing.T) {
+	const text = "<no value> {{ .Name }}\n---\n'a': \"b\"\n\n"
+	quoted, err := json.Marshal(text)
+	require.NoError(t, err)
+	out := render(t, input{Values: fmt.Sprintf(`
+args: [%[1]s]
+podAnnotations: {note: %[1]s}
+extraEnv: [{name: NOTE, value: %[1]s}]
+config: {contents: {a.json: {Note: %[1]s}}}
+extraObjects: [{apiVersion: v1, kind: Secret, metadata: {name: extra}, stringData: {note: %[1]s}}]
+`, quoted)})
+	require.Equal(t, []string{text}, out.container(t).Args)
+	require.Equal(t, text, environment(out.container(t))["NOTE"])
+	require.Equal(t, text, one[*appsv1.Deployment](t, out).Spec.Template.Annotations["note"])
+	require.Equal(t, text, one[*corev1.Secret](t, out).StringData["note"])
+	require.JSONEq(t, fmt.Sprintf(`{"Note": %s}`, quoted), one[*corev1.ConfigMap](t, out).Data["a.json"])
+}
+
+func TestAConfigChangeRestartsNoPod(t *testing.T) {
+	before := render(t, input{Values: `config: {contents: {a.json: {Banner: old}}}`})
+	after := render(t, input{Values: `config: {contents: {a.json: {Banner: new}, b.json: {}}}`})
+	require.NotEqual(t, one[*corev1.ConfigMap](t, before).Data, one[*corev1.ConfigMap](t, after).Data)
+	require.Equal(t, one[*appsv1.Deployment](t, before), one[*appsv1.Deployment](t, after))
+}
+
+func TestExistingConfigMap(t *testing.T) {
+	out := render(t, input{Values: `config: {existingConfigMap: theirs, watch: true, files: [appsettings.json]}`})
+	require.Empty(t, all[*corev1.ConfigMap](out))
+	require.Equal(t, "theirs", out.pod(t).Volumes[1].ConfigMap.Name)
+	require.Subset(t, environment(out.container(t)), map[string]string{
+		"XIHAN_CONFIG_PATH": "/etc/xihan", "XiHan__Configuration__Kubernetes__ConfigMap": "theirs", "POD_NAMESPACE": "metadata.namespace",
+	})
+}
+
+func TestConfigUpToTheLimitIsAccepted(t *testing.T) {
+	full := strings.Repeat("\n", 1<<20)
+	require.Len(t, one[*corev1.ConfigMap](t, render(t, withFile("full.txt", full))).Data["full.txt"], len(full))
+}
+
+func TestCredentialsAreRefusedByKeyAndNeverEchoed(t *testing.T) {
+	const secret = "hunter2"
+	refused := func(in input, key string) {
+		t.Helper()
+		_, err := tryRender(t, in)
+		require.ErrorContains(t, err, " sets "+key+", which looks like a credential")
+		require.NotContains(t, err.Error(), secret)
+	}
+	for _, key := range strings.Fields(`DbPassword Passphrase clientSECRET SecretKey AccessKey AwsAccessKeyId apikey PrivateKey
+		ConnectionString ConnectionStrings Credential Credentials Token AccessToken RefreshToken BearerToken sessiontoken`) {
+		refused(withFile("a.json", fmt.Sprintf(`{"Outer": {%q: %q}}`, key, secret)), "Outer:"+key)
+	}
+	refused(withFile("a.json", `{"ConnectionStrings": {"Main": "hunter2"}}`), "ConnectionStrings:Main")
+	refused(withFile("a.json", `{"Users": [{}, {"Password": "hunter2"}]}`), "Users:1:Password")
+	refused(withFile("a.json", `{"Auth:Token": "hunter2", /* path */}`), "Auth:Token")
+	refused(withFile("a.json", `{"Pass\u0077ord": "hunter2"}`), "Password")
+	refused(withFile("a.json", `{"Password": 0}`), "Password")
+	refused(input{Values: `config: {contents: {a.json: {Db: {Password: hunter2}}}}`}, "Db:Password")
+	refused(withFile("app.env", "USER=app\nDB_PASSWORD=hunter2\n"), "DB_PASSWORD")
+	refused(withFile("app.yaml", "db:\n  token: 'hunter2'\n"), "token")
+	refused(withFile("app.properties", "db.password = hunter2"), "db.password")
+	refused(input{Values: `config: {harmlessKeys: [A:Secret], contents: {a.json: {A: {Secret: ok}, B: {Secret: hunter2}}}}`}, "B:Secret")
+}
+
+func TestWhatIsNoCredentialPasses(t *testing.T) {
+	in := withFile("a.json", `{
+		"Password": "", "Secret": null, "ConnectionStrings": {"Main": ""}, "Credentials": [],
+		"PasswordLength": 12, "CancellationToken": "x", "TokenUrl": "x", "Note": "Password: x",
+		"Cors": {"AllowCredentials": true}
+	}`)
+	in.SetFile[contentsKey("app.env")] = "PASSWORD=\nAPI_SECRET=\"\"\nMODE=fast\n"
+	in.Values = `config: {harmlessKeys: ["cors:allowCredentials"]}`
+	require.Len(t, one[*corev1.ConfigMap](t, render(t, in)).Data, 2)
+}

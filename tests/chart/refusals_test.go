@@ -1,0 +1,229 @@
+package chart_test
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"helm.sh/helm/v3/pkg/chart/loader"
+)
+
+type refusal struct {
+	in      input
+	message string
+}
+
+func file(values string) input { return input{Values: values} }
+
+const (
+	quoteIt  = " must be text, and YAML changes unquoted text such as 1.10, 0123 or off: quote it, or use --set-string"
+	badName  = " cannot name a Service: set name to at most 63 lower-case letters, digits and hyphens, with a letter first and no hyphen last"
+	badMount = " would hide or collide with another mount: use a directory of its own, such as /etc/xihan"
+	reserved = ", which the chart sets: remove it, and use "
+	noCPU    = "scaling measures use against the CPU request, so it would never scale: set "
+)
+
+// templateRefusals holds the whole message of each.
+var templateRefusals = []refusal{
+	{file(`environment: {MAX: 10485760}`), "environment.MAX" + quoteIt},
+	{file(`environment: {V: 1.10}`), "environment.V" + quoteIt},
+	{file(`environment: {MODE: off}`), "environment.MODE" + quoteIt},
+	{file(`image: {tag: 0123}`), "image.tag" + quoteIt},
+	{file(`image: {tag: 0}`), "image.tag" + quoteIt},
+	{file(`podAnnotations: {scrape: true}`), "podAnnotations.scrape" + quoteIt},
+	{file(`args: [--port, 80]`), "args[1]" + quoteIt},
+	{file(`extraEnv: [{name: A, value: 1}]`), "extraEnv[0].value" + quoteIt},
+	{file(`environment: {ON: x}`), "environment has the key true, which is how YAML reads an unquoted y, n, yes, no, on or off: quote the key"},
+	{file("probes:\n  # periodSeconds: 5"), "probes is empty or null, which deletes its default: give it a value, or remove the line"},
+	{file(`securityContext:`), "securityContext is empty or null, which deletes its default: give it a value, or remove the line"},
+	{file(`image: {tag: null}`), "image.tag is empty or null, which deletes its default: give it a value, or remove the line"},
+	{file(`enabled: false`), "enabled=false only has an effect as a parent chart's condition: remove it, or uninstall the release"},
+
+	{file(`tolerations: [{operater: Exists}]`), "tolerations[0].operater is not a known field: use one of effect, key, operator, tolerationSeconds, value"},
+	{file(`resources: {request: {cpu: 1}}`), "resources.request is not a known field: use one of claims, limits, requests"},
+	{
+		file(`sidecars: [{name: a, image: a, securityContext: {capabilities: {dorp: [ALL]}}}]`),
+		"sidecars[0].securityContext.capabilities.dorp is not a known field: use one of add, drop",
+	},
+	{file(`securityContext: {runAsUser: "1000"}`), "securityContext.runAsUser must be a whole number, without quotes"},
+	{file(`securityContext: {runAsUser: 1.5}`), "securityContext.runAsUser must be a whole number, without quotes"},
+	{file(`securityContext: {privileged: "false"}`), "securityContext.privileged must be true or false, without quotes"},
+	{file(`securityContext: {capabilities: {drop: ALL}}`), "securityContext.capabilities.drop must be a list"},
+	{file(`imagePullSecrets: [registry]`), "imagePullSecrets[0] must be a map"},
+	{file(`resources: {limits: {memory: 1GB}}`), "resources.limits.memory must be a quantity such as 250m, 2 or 128Mi"},
+
+	{input{Release: "app-1.2"}, `name "app-1.2"` + badName},
+	{input{Release: "123"}, `name "123"` + badName},
+	{input{Set: "name=" + strings.Repeat("n", 64)}, `name "` + strings.Repeat("n", 64) + `"` + badName},
+	{file(`podLabels: {app.kubernetes.io/name: other}`), "podLabels sets app.kubernetes.io/name, which is the selector: remove it, and set name instead"},
+	{file(`commonLabels: {app.kubernetes.io/name: other}`), "commonLabels sets app.kubernetes.io/name, which is the selector: remove it, and set name instead"},
+	{file(`image: {repository: "app:v1"}`), `image.repository "app:v1" has a scheme, a tag or a digest: keep the bare name, and use image.tag or image.digest`},
+	{input{Set: "image.tag=" + strings.Repeat("v", 129)}, "image.tag is longer than a tag's limit of 128 characters: shorten it"},
+	{
+		input{Set: "image.tag=v1@sha256:" + strings.Repeat("a", 64) + ",image.digest=sha256:" + strings.Repeat("b", 64)},
+		"image.tag holds a digest, and image.digest is set too: keep one",
+	},
+	{file(`ports: {grpc: 8080}`), "ports.grpc equals ports.http: give gRPC a port of its own"},
+	{file(`probes: {startupSeconds: 9}`), "probes.startupSeconds (9) is less than one probe period (10): raise it, or lower probes.startupPeriodSeconds"},
+	{file(`shutdown: {drainDelaySeconds: 16}`), "shutdown.drainDelaySeconds (16) is more than half of shutdown.graceSeconds (30): lower it, or raise the grace"},
+
+	{file(`environment: {XiHan__Kernel__StopTimeoutSeconds: "99"}`), "environment sets XiHan__Kernel__StopTimeoutSeconds" + reserved + "shutdown.graceSeconds"},
+	{file(`environment: {XIHAN__SERVER__GRPCPORT: "1"}`), "environment sets XIHAN__SERVER__GRPCPORT" + reserved + "ports.grpc"},
+	{file(`environment: {"xihan:scheduling__Kubernetes:lease": a}`), "environment sets xihan:scheduling__Kubernetes:lease" + reserved + "leader.lease"},
+	{file(`{config: {existingConfigMap: a}, environment: {xihan_config_path: /a}}`), "environment sets xihan_config_path" + reserved + "config.mountPath"},
+	{file(`{leader: {lease: a}, extraEnv: [{name: XIHAN_POD_NAME, value: a}]}`), "extraEnv sets XIHAN_POD_NAME" + reserved + "leader.lease"},
+	{file(`args: ["--XiHan:Kernel:StopTimeoutSeconds=99"]`), "args sets XiHan:Kernel:StopTimeoutSeconds" + reserved + "shutdown.graceSeconds"},
+	{file(`environment: {"A:B": c}`), "environment sets A:B, but shells and older clusters allow no colon in a name: write A__B"},
+	{file(`environment: {A__B: c, a__b: d}`), "environment sets a__b, and so does environment.A__B: keep one"},
+	{file(`{environment: {A: b}, extraEnv: [{name: A, value: c}]}`), "extraEnv sets A, and so does environment.A: keep one"},
+	{file(`extraEnv: [{value: a}]`), "extraEnv has an entry with no name: add one"},
+
+	{file(`config: {mountPath: /}`), `config.mountPath "/"` + badMount},
+	{file(`config: {mountPath: /tmp/}`), `config.mountPath "/tmp"` + badMount},
+	{file(`config: {mountPath: /bindings}`), `config.mountPath "/bindings"` + badMount},
+	{file(`config: {mountPath: /etc/../bindings/db}`), `config.mountPath "/bindings/db"` + badMount},
+	{file(`config: {watch: true}`), "config.watch has no ConfigMap to follow: set config.contents or config.existingConfigMap"},
+	{file(`config: {existingConfigMap: a, contents: {a.json: {}}}`), "config.existingConfigMap and config.contents are both set: keep one"},
+	{file(`config: {files: [a.b.json]}`), `config.files lists a.b.json, which has no contents: add --set-file 'config.contents.a\.b\.json=a.b.json'`},
+	{
+		input{Values: `config: {files: [a.b.json]}`, SetFile: map[string]string{"config.contents.a.b.json": "{}"}},
+		`config.contents.a is a map, and only a .json file can be one. In a flag, escape the dots of the file name: --set-file 'config.contents.a\.b\.json=FILE'`,
+	},
+	{
+		input{SetFile: map[string]string{contentsKey("a"): strings.Repeat("\n", 1<<10), contentsKey("b"): strings.Repeat("\n", 1<<20-1<<10+1)}},
+		"config.contents passes a ConfigMap's limit of 1 MiB (1048576 bytes) at b: move large files to the image or to extraVolumes",
+	},
+	{
+		file(`config: {contents: {a.json: {Id: 9007199254740993}}}`),
+		`config.contents: a.json has a number of 2^53 or more ("Id"), which Helm rounds: quote it, or use --set-file`,
+	},
+	{withFile("a.json", "// nothing\n"), "config.contents: a.json must hold one JSON object: write {} for a file with no settings"},
+	{withFile("a.json", "\xff\xfe{\x00}\x00"), "config.contents: a.json is not UTF-8: save it as UTF-8"},
+	{
+		withFile("a.json", `{"A": 1 "B": 2}`),
+		`config.contents: a.json is not valid JSON (invalid character '"' after object key:value pair): fix the file, which may have comments and trailing commas`,
+	},
+	{withFile("a.json", `{"A": {"B": 1, "b": 2}}`), "config.contents: a.json has the key A:b twice: keep one"},
+	{withFile("a.json", `{"X": {"Y": 1}, "B": 1, "B": 2}`), "config.contents: a.json has the key B twice: keep one"},
+	{withFile("a.json", nested(65)), "config.contents: a.json nests deeper than 64 levels: flatten it"},
+	{
+		withFile("a.json", `{"Db": {"Password": "x"}}`),
+		`config.contents: a.json sets Db:Password, which looks like a credential: move it to a Secret (bindings, extraEnv or envFrom), or list "Db:Password" in config.harmlessKeys`,
+	},
+
+	{
+		file(`{leader: {lease: a}, serviceAccount: {create: false}}`),
+		"serviceAccount.name is needed: leader.lease and config.watch would give their rights to every Pod on the default account",
+	},
+	{
+		file(`serviceAccount: {create: false, annotations: {a: b}}`),
+		"serviceAccount.annotations has no effect with serviceAccount.create=false: annotate the existing account instead",
+	},
+	{
+		file(`resources: {requests: {memory: 1Gi}, limits: {memory: 1G}}`),
+		"resources.requests.memory is above resources.limits.memory: lower the request, or raise the limit",
+	},
+	{file(`scaling: {cpuPercent: 50}`), "scaling needs both scaling.min and scaling.max: set them, or set scaling to null"},
+	{file(`scaling: {min: 3, max: 2}`), "scaling.max (2) is below scaling.min (3): raise it"},
+	{file(`scaling: {min: 1, max: 2}`), noCPU + "resources.requests.cpu"},
+	{file(`{scaling: {min: 1, max: 2}, resources: {requests: {cpu: 0m}, limits: {cpu: 1}}}`), noCPU + "resources.requests.cpu"},
+	{file(`{scaling: {min: 1, max: 2}, resources: {limits: {cpu: 1}}, sidecars: [{name: a, image: a}]}`), noCPU + "sidecars[0].resources.requests.cpu"},
+	{
+		file(`strategy: {rollingUpdate: {maxSurge: 0}}`),
+		"strategy.rollingUpdate.maxSurge and maxUnavailable are both zero, so no rollout could start: set strategy.rollingUpdate.maxUnavailable to 1",
+	},
+	{file(`podDisruptionBudget: {minAvailable: 1, maxUnavailable: 0}`), "podDisruptionBudget.minAvailable and maxUnavailable are both set: keep one"},
+
+	{file(`{ports: {grpc: 9000}, service: {port: 9000}}`), "service.port and service.grpcPort come to the same port: change one"},
+	{
+		file(`service: {nodePort: 30000}`),
+		"service.nodePort and service.externalTrafficPolicy do not apply to ClusterIP: set service.type to NodePort or LoadBalancer",
+	},
+	{file(`service: {loadBalancerSourceRanges: [10.0.0.0/8]}`), "service.loadBalancerSourceRanges only applies to a load balancer: set service.type to LoadBalancer"},
+	{file(`service: {grpcPort: 90}`), "service.grpcPort needs a gRPC port: set ports.grpc"},
+	{file(`ingress: {enabled: true}`), "ingress.hosts is empty: add an entry such as {host: app.example.com}"},
+	{file(`ingress: {enabled: true, hosts: [{paths: [{port: grpc}]}]}`), "ingress.hosts has a path that needs a gRPC port: set ports.grpc"},
+	{file(`httpRoute: {enabled: true}`), "httpRoute.parentRefs is empty, so no Gateway would serve the route: add an entry such as {name: my-gateway}"},
+	{file(`grpcRoute: {enabled: true, parentRefs: [{name: a}]}`), "grpcRoute.enabled needs a gRPC port: set ports.grpc"},
+	{
+		file(`{networkPolicy: {enabled: true}, serviceMonitor: {enabled: true}}`),
+		"networkPolicy.from is empty, which admits only this namespace: list the ingress controller, Gateway, Prometheus or outside clients there",
+	},
+
+	{file(`extraVolumes: [{emptyDir: {}}]`), "extraVolumes has an entry with no name: add one"},
+	{file(`extraVolumes: [{name: tmp, emptyDir: {}}]`), "extraVolumes has the name tmp, which is taken: rename it"},
+	{file(`extraVolumeMounts: [{name: tmp}]`), "extraVolumeMounts has an entry with no mountPath: add one"},
+	{file(`extraVolumeMounts: [{name: tmp, mountPath: /tmp/}]`), "extraVolumeMounts has the path /tmp, which is taken: mount it elsewhere"},
+	{file(`extraVolumeMounts: [{name: data, mountPath: /data}]`), "extraVolumeMounts mounts data, which is not a volume: add it to extraVolumes"},
+	{file(`initContainers: [{name: a}]`), "initContainers[0] needs a name and an image: add them"},
+	{file(`sidecars: [{name: app, image: a}]`), "sidecars has the name app, which is taken: rename it"},
+}
+
+// schemaRefusals holds a part of each message, since Helm words the rest.
+var schemaRefusals = []refusal{
+	{file(`replica: 2`), "at '': additional properties 'replica' not allowed"},
+	{file(`shutdown: {graceSecond: 5}`), "at '/shutdown': additional properties 'graceSecond' not allowed"},
+	{file(`bindings: {db: {type: queue, secrett: a}}`), "at '/bindings/db': additional properties 'secrett' not allowed"},
+	{file(`ingress: {hosts: [{paths: [{type: Exact}]}]}`), "at '/ingress/hosts/0/paths/0': additional properties 'type' not allowed"},
+	{file(`bindings: {db: {}}`), "at '/bindings/db': missing property 'type'"},
+	{file(`bindings: {db: {type: sql}}`), "at '/bindings/db/type': value must be one of 'connection:relational', 'cache:distributed', 'queue'"},
+	{input{Set: "bindings." + strings.Repeat("b", 129) + ".type=queue"}, "maxLength: got 129, want 128"},
+	{file(`bindings: {DB: {type: queue}}`), "invalid propertyName 'DB'"},
+	{file(`environment: {1A: b}`), "invalid propertyName '1A'"},
+	{file(`config: {contents: {"a/b": c}}`), "invalid propertyName 'a/b'"},
+	{file(`config: {contents: {"..data": c}}`), "invalid propertyName '..data'"},
+	{file(`config: {files: [a, a]}`), "at '/config/files': items at 0 and 1 are equal"},
+	{file(`config: {mountPath: etc}`), "at '/config/mountPath': 'etc' does not match pattern"},
+	{file(`profile: large`), "at '/profile': value must be one of 'minimal', 'standard', 'full'"},
+	{input{Set: "image.tag="}, "at '/image/tag': '' does not match pattern"},
+	{file(`ports: {http: 65536}`), "at '/ports/http': maximum: got 65,536, want 65,535"},
+	{file(`replicas: 0`), "at '/replicas': minimum: got 0, want 1"},
+	{file(`shutdown: {graceSeconds: 0}`), "at '/shutdown/graceSeconds': minimum: got 0, want 1"},
+	{file(`shutdown: {graceSeconds: 30s}`), "at '/shutdown/graceSeconds': got string, want null or integer"},
+	{file(`scaling: {cpuPercent: 101}`), "at '/scaling/cpuPercent': maximum: got 101, want 100"},
+	{file(`leader: {lease: Jobs}`), "at '/leader/lease': 'Jobs' does not match pattern"},
+	{file(`podLabels: {team: a b}`), "at '/podLabels/team': 'a b' does not match pattern"},
+}
+
+func nested(depth int) string {
+	return strings.Repeat(`{"A":`, depth) + "1" + strings.Repeat("}", depth)
+}
+
+func TestTemplateRefusals(t *testing.T) {
+	t.Parallel()
+	location := regexp.MustCompile(`^execution error at \(.*?\): `)
+	for _, tc := range templateRefusals {
+		if _, err := tryRender(t, tc.in); assert.Error(t, err, tc.message) {
+			assert.Equal(t, tc.message, location.ReplaceAllString(err.Error(), ""))
+		}
+	}
+}
+
+func TestSchemaRefusals(t *testing.T) {
+	t.Parallel()
+	for _, tc := range schemaRefusals {
+		_, err := tryRender(t, tc.in)
+		assert.ErrorContains(t, err, tc.message)
+	}
+}
+
+func TestEveryRefusalInTheTemplatesIsPinned(t *testing.T) {
+	var pinned strings.Builder
+	for _, tc := range templateRefusals {
+		pinned.WriteString(tc.message + "\n")
+	}
+	chart, err := loader.Load(chartDir)
+	require.NoError(t, err)
+	call, verb := regexp.MustCompile(`(?:fail|required) (?:\(printf )?"([^"]+)"`), regexp.MustCompile(`%[sdq]`)
+	found := 0
+	for _, template := range chart.Templates {
+		for _, match := range call.FindAllStringSubmatch(string(template.Data), -1) {
+			found++
+			pattern := "(?m)^" + verb.ReplaceAllString(regexp.QuoteMeta(match[1]), ".+") + "$"
+			assert.True(t, regexp.MustCompile(pattern).MatchString(pinned.String()), "%s: no test pins %q", template.Name, match[1])
+		}
+	}
+	require.NotZero(t, found)
+}
