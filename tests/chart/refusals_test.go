@@ -134,6 +134,10 @@ var templateRefusals = []refusal{
 		file(`strategy: {rollingUpdate: {maxSurge: 0}}`),
 		"strategy.rollingUpdate.maxSurge and maxUnavailable are both zero, so no rollout could start: set strategy.rollingUpdate.maxUnavailable to 1",
 	},
+	{
+		file(`strategy: {rollingUpdate: null}`),
+		"strategy.rollingUpdate.maxUnavailable is empty or null, which Kubernetes takes for 25%: give it a value, or remove the line",
+	},
 	{file(`podDisruptionBudget: {minAvailable: 1, maxUnavailable: 0}`), "podDisruptionBudget.minAvailable and maxUnavailable are both set: keep one"},
 
 	{file(`{ports: {grpc: 9000}, service: {port: 9000}}`), "service.port and service.grpcPort come to the same port: change one"},

@@ -77,6 +77,9 @@
 {{- end }}
 {{- if eq $v.strategy.type "RollingUpdate" }}
   {{- $rolling := $v.strategy.rollingUpdate | default dict }}
+  {{- if not (hasKey $rolling "maxUnavailable") }}
+    {{- fail "strategy.rollingUpdate.maxUnavailable is empty or null, which Kubernetes takes for 25%: give it a value, or remove the line" }}
+  {{- end }}
   {{- if and (eq (toString $rolling.maxSurge) "0" "0%") (eq (toString $rolling.maxUnavailable) "0" "0%") }}
     {{- fail "strategy.rollingUpdate.maxSurge and maxUnavailable are both zero, so no rollout could start: set strategy.rollingUpdate.maxUnavailable to 1" }}
   {{- end }}
