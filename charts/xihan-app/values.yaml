@@ -253,5 +253,5 @@ extraVolumeMounts: []
 # -- Whole Kubernetes objects, installed as they are. They are not templates.
 extraObjects: []
 tests:
-  # -- The image of the `helm test` Pod. It needs `sh` and `wget`.
+  # -- The image of the `helm test` Pod. It needs `sh`, `sleep`, `timeout` and `wget`.
   image: docker.io/library/busybox:1.37.0

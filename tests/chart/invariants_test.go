@@ -28,6 +28,7 @@ func requireInvariants(t tester, out rendered) {
 	}
 	deployment := one[*appsv1.Deployment](t, out)
 	template, testPod := deployment.Spec.Template, one[*corev1.Pod](t, out)
+	require.Empty(t, validation.IsDNS1123Label(testPod.Name), "the name is the Pod's host name")
 	requireRestricted(t, template)
 	requireRestricted(t, corev1.PodTemplateSpec{ObjectMeta: testPod.ObjectMeta, Spec: testPod.Spec})
 	requireSelectors(t, out)

@@ -71,10 +71,7 @@ func contentsKey(name string) string {
 // flags writes the input's files, so that values take the same way into Helm as a user's.
 func (in input) flags(t tester) values.Options {
 	t.Helper()
-	dir, err := os.MkdirTemp("", "chart-test")
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, os.RemoveAll(dir)) })
-	written := 0
+	dir, written := tempDir(t), 0
 	write := func(contents string) string {
 		written++
 		path := filepath.Join(dir, strconv.Itoa(written))
@@ -86,6 +83,15 @@ func (in input) flags(t tester) values.Options {
 		options.FileValues = append(options.FileValues, key+"="+write(contents))
 	}
 	return options
+}
+
+// tempDir stands in for TempDir, which *rapid.T lacks.
+func tempDir(t tester) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "chart-test")
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, os.RemoveAll(dir)) })
+	return dir
 }
 
 type object interface {

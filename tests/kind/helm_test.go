@@ -127,6 +127,7 @@ func TestHelmTestFailsWhenNoPodServes(t *testing.T) {
 	r := newHelmRelease(t, cluster.Helm3)
 	r.apply("install", helmUnschedulable)
 	_, err := cluster.Output(r.Command(r.helm, "test", sample, "--logs"))
+	require.ErrorContains(t, err, "Connection refused")
 	require.ErrorContains(t, err, "http://sample:8080/health/startup failed")
 }
 

@@ -111,6 +111,7 @@ spec:
           ports: [{name: http, containerPort: 8080}]
           env:
             - {name: XIHAN_CONFIG_PATH, value: /etc/xihan}
+            - {name: XiHan__Server__HttpPort, value: "8080"}
             - {name: XiHan__Scheduling__Kubernetes__Lease, value: sample-scheduler}
             - {name: XIHAN_POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}

@@ -16,7 +16,7 @@
     {{- fail (printf "config.contents: %s is not valid JSON (%s): fix the file, which may have comments and trailing commas" .file (first $parsed)) }}
   {{- else }}
     {{- $members := dict }}
-    {{- include "xihan-app.walkSettings" (dict "file" .file "node" (first $parsed) "prefix" "" "depth" 1 "members" $members) }}
+    {{- include "xihan-app.walkSettings" (dict "file" .file "node" (first $parsed) "prefix" "" "depth" 1 "members" $members "isSection" dict) }}
 
     {{- /* The parser keeps only the last of two equal keys, so look for a key that the text has more often than the result. */}}
     {{- $keysOnly := print "(" $string `)\s*:|` $string `|[^"]+` }}
@@ -32,19 +32,33 @@
   {{- end }}
 {{- end }}
 
-{{- /* Prints the path of each value under .node that is not empty, and records each key in .members by its path. */}}
+{{- /* Prints the path of each value under .node that is not empty. Records each key in .members, and in .isSection whether it holds a map. */}}
 {{- define "xihan-app.walkSettings" }}
-  {{- if gt .depth 64 }}{{ fail (printf "config.contents: %s nests deeper than 64 levels: flatten it" .file) }}{{ end }}
+  {{- $tooDeep := "config.contents: %s nests deeper than 64 levels: flatten it" }}
+  {{- if gt .depth 64 }}{{ fail (printf $tooDeep .file) }}{{ end }}
   {{- $isMap := kindIs "map" .node }}
   {{- range $key, $value := .node }}
     {{- $path := print $.prefix $key }}
-    {{- if $isMap }}
-      {{- if hasKey $.members (lower $path) }}{{ fail (printf "config.contents: %s has the key %s twice: keep one" $.file $path) }}{{ end }}
-      {{- $_ := set $.members (lower $path) $key }}
-    {{- end }}
     {{- $kind := kindOf $value }}
+    {{- if $isMap }}
+      {{- $folded := lower $path }}
+      {{- if gt (splitList ":" $path | len) 64 }}{{ fail (printf $tooDeep $.file) }}{{ end }}
+      {{- $twice := or (hasKey $.members $folded) (and (ne $kind "map") (hasKey $.isSection $folded)) }}
+      {{- /* The key "A:B" makes A a section, so A cannot also be a value. */}}
+      {{- if contains ":" $key }}
+        {{- $prefix := lower $.prefix }}
+        {{- range splitList ":" (lower $key) | initial }}
+          {{- if not (dig (print $prefix .) true $.isSection) }}{{ $twice = true }}{{ end }}
+          {{- $_ := set $.isSection (print $prefix .) true }}
+          {{- $prefix = print $prefix . ":" }}
+        {{- end }}
+      {{- end }}
+      {{- if $twice }}{{ fail (printf "config.contents: %s has the key %s twice: keep one" $.file $path) }}{{ end }}
+      {{- $_ := set $.members $folded $key }}
+      {{- $_ := set $.isSection $folded (eq $kind "map") }}
+    {{- end }}
     {{- if eq $kind "map" "slice" }}
-      {{- include "xihan-app.walkSettings" (dict "file" $.file "node" $value "prefix" (print $path ":") "depth" (add1 $.depth) "members" $.members) }}
+      {{- include "xihan-app.walkSettings" (dict "file" $.file "node" $value "prefix" (print $path ":") "depth" (add1 $.depth) "members" $.members "isSection" $.isSection) }}
     {{- else if or $value (eq $kind "float64" "bool") }}
       {{- println $path }}
     {{- end }}

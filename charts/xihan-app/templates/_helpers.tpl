@@ -70,6 +70,11 @@ Users' structures go out as JSON: toYaml would leave "<no value>" for Helm to de
 {{- end }}
 {{- end }}
 
+{{- /* A name cut to the 63 characters of a DNS label, and still distinct. */}}
+{{- define "xihan-app.shortName" }}
+{{- if le (len .) 63 }}{{ . }}{{ else }}{{ trunc 54 . }}-{{ sha256sum . | trunc 8 }}{{ end }}
+{{- end }}
+
 {{- /* Any UTF-8 text as one YAML string. Unlike toJson, quote escapes every character that YAML refuses or folds. */}}
 {{- define "xihan-app.text" }}
 {{- quote . | replace "<no value>" `\x3cno value>` }}

@@ -68,11 +68,6 @@
   {{- $_ := set .taken $key (print .source "." .name) }}
 {{- end }}
 
-{{- /* The name of a binding's volume: a DNS label that no other binding shares. */}}
-{{- define "xihan-app.bindingVolume" -}}
-binding-{{ if le (len .) 55 }}{{ . }}{{ else }}{{ trunc 46 . }}-{{ sha256sum . | trunc 8 }}{{ end }}
-{{- end }}
-
 {{- /* Refuses clashes among the Pod's containers, volumes and mounts, and a mount with no volume. */}}
 {{- define "xihan-app.checkPod" }}
   {{- $v := .Values }}
@@ -80,7 +75,7 @@ binding-{{ if le (len .) 55 }}{{ . }}{{ else }}{{ trunc 46 . }}-{{ sha256sum . |
   {{- $paths := dict "/tmp" true }}
   {{- if .app.configMap }}{{ $_ := set $volumes "config" true }}{{ $_ := set $paths (clean $v.config.mountPath) true }}{{ end }}
   {{- range $name, $_ := $v.bindings }}
-    {{- $_ := set $volumes (include "xihan-app.bindingVolume" $name) true }}
+    {{- $_ := set $volumes (print "binding-" $name | include "xihan-app.shortName") true }}
     {{- $_ := set $paths (print "/bindings/" $name) true }}
   {{- end }}
   {{- range $v.extraVolumes }}

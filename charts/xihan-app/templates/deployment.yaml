@@ -96,7 +96,7 @@ spec:
               readOnly: true
             {{- end }}
             {{- range $name, $_ := $v.bindings }}
-            - name: {{ include "xihan-app.bindingVolume" $name }}
+            - name: {{ print "binding-" $name | include "xihan-app.shortName" }}
               mountPath: /bindings/{{ $name }}
               readOnly: true
             {{- end }}
@@ -112,7 +112,7 @@ spec:
             name: {{ quote . }}
         {{- end }}
         {{- range $name, $binding := $v.bindings }}
-        - name: {{ include "xihan-app.bindingVolume" $name }}
+        - name: {{ print "binding-" $name | include "xihan-app.shortName" }}
           secret:
             secretName: {{ $binding.secret | default (print $.app.name "-" $name) | quote }}
         {{- end }}

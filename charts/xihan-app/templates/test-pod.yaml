@@ -5,7 +5,7 @@
 {{- $hook := dict "helm.sh/hook" "test" "helm.sh/hook-delete-policy" "before-hook-creation" }}
 apiVersion: v1
 kind: Pod
-{{ include "xihan-app.metadata" (dict "root" . "name" (print .app.name "-test") "labels" $labels "annotations" $hook) }}
+{{ include "xihan-app.metadata" (dict "root" . "name" (print .app.name "-test" | include "xihan-app.shortName") "labels" $labels "annotations" $hook) }}
 spec:
   restartPolicy: Never
   automountServiceAccountToken: false
@@ -25,7 +25,7 @@ spec:
             url=http://{{ .app.name }}:{{ .app.servicePorts.http }}/health/$probe
             # A node's Service rules can lag behind the Pods' readiness.
             for try in 1 2 3 4 5; do
-              body=$(wget -q -T 5 -O - "$url") && echo "$url $body" && continue 2
+              body=$(timeout 5 wget -q -O - "$url") && echo "$url $body" && continue 2
               sleep 1
             done
             echo "$url failed"

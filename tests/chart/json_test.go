@@ -1,0 +1,106 @@
+package chart_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/xihan-app/xihan-app/runtime/config"
+)
+
+// verdicts gives one file to the chart, and to the runtime as a mounted directory.
+func verdicts(t tester, name, text string) (chart, runtime error) {
+	t.Helper()
+	dir := tempDir(t)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	_, runtime = config.Load(config.Sources{Dir: dir})
+	_, chart = tryRender(t, withFile(name, text))
+	return chart, runtime
+}
+
+func requireSameVerdict(t tester, name, text string) (accepted bool) {
+	t.Helper()
+	chart, runtime := verdicts(t, name, text)
+	require.Equal(t, runtime == nil, chart == nil, "%s: %q\nchart: %v\nruntime: %v", name, text, chart, runtime)
+	if chart != nil {
+		require.ErrorContains(t, chart, "config.contents: "+name)
+	}
+	return chart == nil
+}
+
+func TestTheChartRefusesTheJSONThatTheRuntimeDoes(t *testing.T) {
+	t.Parallel()
+	path := func(levels int) string { return `{"` + strings.Repeat("A:", levels-1) + `A": 1}` }
+	lists := func(levels int) string {
+		return `{"A":` + strings.Repeat("[", levels) + strings.Repeat("]", levels) + "}"
+	}
+	for _, text := range []string{
+		`{}`, "\ufeff{}", "{} // no newline", "/**/{/* \" */}", `{"A": [1,], "B": {"C": 1, /* c */ },}`, `{"Error": "x"}`,
+		`{"Url": "http://a/*b*/", "C": ",}", "D": "\\", "E": "\"//"}`, `{"": 1}`, `{"A": "\ud800"}`, `{"A": 123456789012345678901234567890}`,
+		`{"A:B": 1, "A": {"C": 2}}`, `{"A": [{"B": 1}, {"B": 2}]}`, `{"A": [{"B:C": 1}]}`, `{"A": "\"A\":"}`, nested(64), path(64), lists(63),
+	} {
+		require.True(t, requireSameVerdict(t, "a.json", text), text)
+	}
+	for _, text := range []string{
+		"", " \n", "// only", "[]", "null", `"text"`, "{},", "{},{}", "{}]", "{", "{,}", `{"A": [,]}`, `{"A": 1,,}`, `{"A":,}`, `{A: 1}`, `{'A': 1}`,
+		`{"A": 01}`, `{"A": 1/**/2}`, `{"A": "C:\dir"}`, "{\"A\": \"line\nbreak\"}", "{} /* open", "{} # comment", "{} // \u2028", "\ufeff\ufeff{}",
+		"{\"A\": \"\xff\"}", "{} // \xff", "\u00a0{}", `{"A": 1, "A": 1}`, `{"A": 1, "\u0041": 2}`, `{"É": 1, "é": 2}`, `{"A": {}, "a": {}}`,
+		`{"A": [{"B": 1, "B": 2}]}`, `{"A:B": 1, "A": {"b": 2}}`, `{"A": null, "A:B": 1}`, `{"A:B": 1, "a": 1}`, `{"A": [1], "A:1": 2}`,
+		nested(65), path(65), lists(64),
+	} {
+		require.False(t, requireSameVerdict(t, "a.json", text), text)
+	}
+	for _, name := range []string{".hidden.json", "a.JSON", "a.json.bak"} {
+		require.True(t, requireSameVerdict(t, name, "not JSON"))
+	}
+}
+
+// Helm can read neither, so the chart could not search them for credentials.
+func TestTheChartAloneRefusesUTF16AndNumbersPastFloat64(t *testing.T) {
+	for _, text := range []string{"\xff\xfe{\x00}\x00", `{"A": 1e999}`} {
+		chart, runtime := verdicts(t, "a.json", text)
+		require.NoError(t, runtime)
+		require.ErrorContains(t, chart, "config.contents: a.json is not")
+	}
+}
+
+// jsonTokens draws a well-formed value, with comments, trailing commas and keys that often collide.
+func jsonTokens(t *rapid.T, depth int) []string {
+	shape := "{}"
+	if depth > 0 {
+		shape = rapid.SampledFrom([]string{"", "", "[]", "{}"}).Draw(t, "shape")
+	}
+	if shape == "" || depth == 3 {
+		return []string{rapid.SampledFrom([]string{`1`, `null`, `""`, `"//"`, `"/*"`, `",]"`, `"\""`, `"\\"`}).Draw(t, "literal")}
+	}
+	tokens := []string{shape[:1]}
+	for left := rapid.IntRange(0, 3).Draw(t, "members"); left > 0; left-- {
+		if shape == "{}" {
+			tokens = append(tokens, rapid.SampledFrom([]string{`"A"`, `"a"`, `"B"`, `"C"`, `"D"`, `"A:B"`, `"B:0"`, `"A:B:C"`, `":"`, `""`}).Draw(t, "key"), ":")
+		}
+		tokens = append(tokens, jsonTokens(t, depth+1)...)
+		if left > 1 || rapid.Bool().Draw(t, "trailing comma") {
+			tokens = append(tokens, ",")
+		}
+		tokens = append(tokens, rapid.SampledFrom([]string{"", "\r\n", "// \"a\": ,}\n", `/* " */`}).Draw(t, "gap"))
+	}
+	return append(tokens, shape[1:])
+}
+
+func TestTheChartAndTheRuntimeAgreeOnGeneratedJSON(t *testing.T) {
+	t.Parallel()
+	outcomes := map[bool]int{}
+	rapid.Check(t, func(t *rapid.T) {
+		tokens := jsonTokens(t, 0)
+		outcomes[requireSameVerdict(t, "a.json", strings.Join(tokens, ""))]++
+
+		damage := rapid.SampledFrom([]string{"", ",", `"`, "/", "/*", "*/", "//", "}", "]", `\`, "\n"}).Draw(t, "damage")
+		tokens[rapid.IntRange(0, len(tokens)-1).Draw(t, "at")] = damage
+		outcomes[requireSameVerdict(t, "a.json", strings.Join(tokens, ""))]++
+	})
+	require.Greater(t, min(outcomes[true], outcomes[false]), 30)
+}
