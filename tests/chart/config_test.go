@@ -91,7 +91,7 @@ func TestCredentialsAreRefusedByKeyAndNeverEchoed(t *testing.T) {
 		require.ErrorContains(t, err, " sets "+key+", which looks like a credential")
 		require.NotContains(t, err.Error(), secret)
 	}
-	for _, key := range strings.Fields(`DbPassword Passphrase clientSECRET SecretKey AccessKey AwsAccessKeyId apikey PrivateKey
+	for key := range strings.FieldsSeq(`DbPassword Passphrase clientSECRET SecretKey AccessKey AwsAccessKeyId apikey PrivateKey
 		ConnectionString ConnectionStrings Credential Credentials Token AccessToken RefreshToken BearerToken sessiontoken`) {
 		refused(withFile("a.json", fmt.Sprintf(`{"Outer": {%q: %q}}`, key, secret)), "Outer:"+key)
 	}

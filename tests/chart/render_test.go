@@ -120,11 +120,11 @@ func tryRender(t tester, in input) (rendered, error) {
 	if err != nil {
 		return rendered{}, err
 	}
-	manifest := release.Manifest
+	objects := decode(t, release.Manifest)
 	for _, hook := range release.Hooks {
-		manifest += "\n---\n" + hook.Manifest
+		objects = append(objects, decode(t, hook.Manifest)...)
 	}
-	return rendered{objects: decode(t, manifest), notes: release.Info.Notes}, nil
+	return rendered{objects: objects, notes: release.Info.Notes}, nil
 }
 
 // render also checks the invariants, so every test does.

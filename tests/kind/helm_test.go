@@ -79,11 +79,11 @@ func (r *helmRelease) workload() *appsv1.Deployment {
 	return found
 }
 
-// awaitRollout returns the Pods that are left once the Deployment has rolled out.
-func (r *helmRelease) awaitRollout(count int) []string {
+// awaitRollout returns the two Pods that are left once the Deployment has rolled out.
+func (r *helmRelease) awaitRollout() []string {
 	r.t.Helper()
 	r.Run(cluster.Kubectl, "rollout", "status", "deployment/"+sample, "--timeout", cluster.Patience.String())
-	return r.AwaitReady(sample, count)
+	return r.AwaitReady(sample, 2)
 }
 
 func TestHelmLifecycle(t *testing.T) {
@@ -92,7 +92,7 @@ func TestHelmLifecycle(t *testing.T) {
 	eachHelm(t, func(t *testing.T, r *helmRelease) {
 		requireBanner := func(want string) {
 			t.Helper()
-			for _, pod := range r.awaitRollout(2) {
+			for _, pod := range r.awaitRollout() {
 				response, err := r.Get(pod, "/banner")
 				require.NoError(t, err)
 				require.Equal(t, want, strings.TrimSpace(response.Body))
@@ -119,6 +119,8 @@ func TestHelmLifecycle(t *testing.T) {
 		r.AwaitReady(sample, 0)
 		require.Empty(t, r.Run(cluster.Kubectl, "get", "deployments,services,serviceaccounts,roles,rolebindings,poddisruptionbudgets",
 			"--selector", "app.kubernetes.io/instance="+sample, "--output", "name"))
+		// docs/chart.md says that these two stay.
+		r.Run(cluster.Kubectl, "get", "pod/sample-test", "lease/"+sampleLease)
 	})
 }
 

@@ -165,7 +165,7 @@ config: {contents: {appsettings.Production.json: {Sample: {Banner: adopted}}}}
 		dir := filepath.Dir(r.file(helmKustomized))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte("resources: [file]"), 0o600))
 		r.Run(cluster.Kubectl, "apply", "--kustomize", dir)
-		r.awaitRollout(2)
+		r.awaitRollout()
 		uid := r.workload().UID
 		traffic := r.StartLoad(sample, load.Plan{Path: "/config", Fresh: 1, KeepAlive: 1, Pause: 20 * time.Millisecond})
 
@@ -175,9 +175,9 @@ config: {contents: {appsettings.Production.json: {Sample: {Banner: adopted}}}}
 		}
 		r.apply("install", values, adopt...)
 		r.requireReplicas(2)
-		r.awaitAnswer(r.awaitRollout(2)[0], "/banner", 200, "adopted")
+		r.awaitAnswer(r.awaitRollout()[0], "/banner", 200, "adopted")
 		r.apply("upgrade", values, "--set", "environment.Sample__Banner=upgraded,shutdown.graceSeconds=20")
-		r.awaitAnswer(r.awaitRollout(2)[0], "/banner", 200, "upgraded")
+		r.awaitAnswer(r.awaitRollout()[0], "/banner", 200, "upgraded")
 
 		report := traffic.Stop()
 		t.Logf("%+v", report)
