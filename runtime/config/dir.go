@@ -1,0 +1,89 @@
+package config
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"github.com/xihan-app/xihan-app/runtime/internal/mount"
+)
+
+const (
+	// pollInterval is the backstop for a directory that gives no events.
+	pollInterval = 5 * time.Second
+	// settleTime is how long a change must hold still. An editor may remove a file before it writes the new one.
+	settleTime = 50 * time.Millisecond
+)
+
+// Dir is the Layer of the *.json files at the top of a directory, hidden ones aside. The empty Dir has none.
+type Dir string
+
+// Read returns one whole generation of the files.
+func (d Dir) Read() (Files, error) {
+	if d == "" {
+		return nil, nil
+	}
+	return mount.Read(string(d), ".json")
+}
+
+// Watch calls update with the files as they are, and again after each change, until ctx ends.
+func (d Dir) Watch(ctx context.Context, update func(Files, error)) {
+	if d == "" {
+		<-ctx.Done()
+		return
+	}
+	events := make(chan struct{}, 1)
+	rewatch, stop := notify(string(d), events)
+	defer stop()
+	d.follow(ctx, events, rewatch, update)
+}
+
+func (d Dir) follow(ctx context.Context, events <-chan struct{}, rewatch func(), update func(Files, error)) {
+	var (
+		files   Files
+		err     error
+		pending = true
+	)
+	for {
+		rewatch() // the directory may have appeared, or been replaced
+		latest, latestErr := d.Read()
+		wait, wake := pollInterval, events
+		if !latest.Equal(files) || fmt.Sprint(latestErr) != fmt.Sprint(err) {
+			files, err, pending = latest, latestErr, true
+			wait, wake = settleTime, nil
+		} else if pending {
+			pending = false
+			update(files, err)
+		}
+		select {
+		case <-wake:
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// notify signals events on any change in dir. It watches the directory, because the kubelet swaps files
+// by renaming a link. Its failures need no handling: the caller polls as well.
+func notify(dir string, events chan<- struct{}) (rewatch, stop func()) {
+	watcher, err := fsnotify.NewWatcher()
+	if err != nil {
+		return func() {}, func() {}
+	}
+	go func() {
+		for open := true; open; {
+			select {
+			case _, open = <-watcher.Events:
+			case _, open = <-watcher.Errors:
+			}
+			select {
+			case events <- struct{}{}:
+			default:
+			}
+		}
+	}()
+	return func() { _ = watcher.Add(dir) }, func() { _ = watcher.Close() }
+}

@@ -1,0 +1,110 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+)
+
+// watchPeriod is the least time after which a watch is reopened, or tried again once it was forbidden.
+const watchPeriod = 5 * time.Minute
+
+// Sighting is what a read or a watch found: the object, nil if there is none, or why that is unknown.
+type Sighting[T any] struct {
+	Object *T
+	Err    error
+}
+
+// Follower reports an object and each change to it. It watches where it may, and polls otherwise.
+type Follower[T any] struct {
+	Sightings <-chan Sighting[T]
+
+	mu      sync.Mutex
+	restart context.CancelFunc
+	stop    context.CancelFunc
+	done    chan struct{}
+}
+
+// Follow starts a Follower, which reads at most once per poll interval unless it is refreshed.
+func (o *Object[T]) Follow(poll time.Duration) *Follower[T] {
+	ctx, stop := context.WithCancel(context.Background())
+	sightings := make(chan Sighting[T])
+	f := &Follower[T]{Sightings: sightings, restart: func() {}, stop: stop, done: make(chan struct{})}
+	go func() {
+		defer close(f.done)
+		var forbiddenUntil time.Time
+		for ctx.Err() == nil {
+			round, restart := context.WithCancel(ctx)
+			f.mu.Lock()
+			f.restart = restart
+			f.mu.Unlock()
+			see := func(object *T, err error) {
+				if round.Err() == nil {
+					select {
+					case sightings <- Sighting[T]{object, err}:
+					case <-round.Done():
+					}
+				}
+			}
+			nextPoll := time.After(poll)
+			object, err := o.Get(round)
+			see(object, err)
+			if err == nil && time.Now().After(forbiddenUntil) && Code(o.watch(round, see)) == http.StatusForbidden {
+				forbiddenUntil = time.Now().Add(watchPeriod)
+			}
+			select {
+			case <-nextPoll:
+			case <-round.Done():
+			}
+			restart()
+		}
+	}()
+	return f
+}
+
+// Refresh reads the object again and reopens the watch, which may have gone silent.
+func (f *Follower[T]) Refresh() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.restart()
+}
+
+// Stop ends the Follower and waits for it.
+func (f *Follower[T]) Stop() {
+	f.stop()
+	<-f.done
+}
+
+// watch sends no resourceVersion, so it begins with the current object.
+// The object's own version would be refused as too old if it has not changed for a while.
+func (o *Object[T]) watch(ctx context.Context, see func(*T, error)) error {
+	period := watchPeriod + rand.N(watchPeriod) // replicas should not all reconnect at once
+	ctx, cancel := context.WithTimeout(ctx, period+o.timeout)
+	defer cancel()
+	address := fmt.Sprintf("%s?watch=true&timeoutSeconds=%d&fieldSelector=%s",
+		o.collection, int(period.Seconds()), url.QueryEscape("metadata.name="+o.name))
+	return o.request(ctx, http.MethodGet, address, nil, func(stream *json.Decoder) error {
+		for {
+			var event struct {
+				Type   string `json:"type"`
+				Object *T     `json:"object"`
+			}
+			if err := stream.Decode(&event); err != nil {
+				return err
+			}
+			switch event.Type {
+			case "ADDED", "MODIFIED":
+				see(event.Object, nil)
+			case "DELETED":
+				see(nil, nil)
+			case "ERROR":
+				return nil
+			}
+		}
+	})
+}

@@ -1,0 +1,7 @@
+//go:build !linux && !darwin
+
+package lease
+
+import "os"
+
+func tryLock(*os.File) bool { return false }

@@ -1,0 +1,215 @@
+package lease
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/xihan-app/xihan-app/runtime/internal/kube"
+	"github.com/xihan-app/xihan-app/runtime/leader"
+)
+
+// releaseTimeout bounds a release. If it fails, the Lease simply runs out.
+const releaseTimeout = 2 * time.Second
+
+// Why a term ends.
+var (
+	errExpired  = errors.New("the Lease was not renewed in time")
+	errForeign  = errors.New("the Lease was overwritten or deleted")
+	errFinished = errors.New("the leader's work has returned")
+)
+
+// A term is a leader.Term. One goroutine, keep, makes all its writes.
+type term struct {
+	campaign *campaign
+	ctx      context.Context
+	end      context.CancelCauseFunc
+	expiry   *time.Timer
+	last     atomic.Pointer[renewal]
+	claims   chan claim
+}
+
+// A renewal is the latest known version of our Lease, and when the last write that succeeded was sent.
+type renewal struct {
+	lease *lease
+	sent  time.Time
+}
+
+// A claim asks the writer to store a record with its next renewal.
+type claim struct {
+	record string
+	stored chan error
+}
+
+func newTerm(ctx context.Context, c *campaign, stored *lease, sent time.Time) *term {
+	t := &term{campaign: c, claims: make(chan claim)}
+	t.ctx, t.end = context.WithCancelCause(context.WithoutCancel(ctx))
+	t.last.Store(&renewal{stored, sent})
+	t.expiry = time.AfterFunc(t.left(), func() { t.end(errExpired) })
+	return t
+}
+
+// third is the unit of the leader's timing.
+func (t *term) third() time.Duration { return t.campaign.options.TTL / 3 }
+func (t *term) left() time.Duration  { return time.Until(t.last.Load().sent.Add(2 * t.third())) }
+
+func (t *term) Context() context.Context { return t.ctx }
+func (t *term) Record() string           { return t.last.Load().lease.Annotations[RecordAnnotation] }
+
+func (t *term) Held() bool {
+	if t.left() <= 0 {
+		t.end(errExpired) // after a freeze, the timer may not have run yet
+	}
+	return t.ctx.Err() == nil
+}
+
+func (t *term) Store(ctx context.Context, record string) error {
+	pending, claims := claim{record, make(chan error, 1)}, t.claims
+	for {
+		select {
+		case claims <- pending:
+			claims = nil
+		case err := <-pending.stored:
+			return err
+		case <-t.ctx.Done():
+			return context.Cause(t.ctx)
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// serve runs work and renews the Lease until work has returned, and then releases the Lease.
+func (t *term) serve(ctx context.Context, work leader.Work) error {
+	log := t.campaign.options.Log
+	t.campaign.term.Store(t)
+	log.Info("leading", "holder", t.campaign.options.Identity)
+	kept, worked := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(kept)
+		t.keep()
+	}()
+	go func() {
+		defer close(worked)
+		working, stop := context.WithCancel(t.ctx)
+		defer stop()
+		defer context.AfterFunc(ctx, stop)()
+		if ctx.Err() == nil && t.Held() {
+			work(working, t)
+		}
+		<-working.Done()
+		t.end(errFinished)
+	}()
+	<-kept
+	t.expiry.Stop()
+	log.Info("stopped leading", "reason", context.Cause(t.ctx))
+	select {
+	case <-worked:
+	case <-time.After(t.third()):
+		return ErrStuck
+	}
+	if !errors.Is(context.Cause(t.ctx), errForeign) {
+		if err := t.release(); err != nil {
+			log.Warn("Lease not released; it will run out", "error", err)
+		}
+	}
+	return nil
+}
+
+// keep renews until the term ends.
+func (t *term) keep() {
+	var pending *claim
+	due := time.After(t.left() - t.third())
+	for t.Held() {
+		claims := t.claims
+		if pending != nil {
+			claims = nil
+		}
+		select {
+		case <-due:
+		case next := <-claims:
+			pending = &next
+		case sighting := <-t.campaign.follower.Sightings:
+			// A sighting may be older than our last write, so a foreign one only prompts a renewal, which finds out.
+			if sighting.Err != nil || sameTerm(t.last.Load().lease, sighting.Object) {
+				continue
+			}
+		case <-t.ctx.Done():
+			return
+		}
+		retry := time.After(min(t.campaign.options.Poll, t.third()/5))
+		err := t.renew(pending)
+		switch {
+		case errors.Is(err, errForeign):
+			t.end(errForeign)
+		case err == nil:
+			due = time.After(t.left() - t.third())
+		default:
+			due = retry
+		}
+		// A record that the API server finds invalid must not take the renewals down with it.
+		if pending != nil && (err == nil || kube.Code(err) == http.StatusUnprocessableEntity) {
+			pending.stored <- err
+			pending = nil
+		}
+		if t.ctx.Err() == nil {
+			t.campaign.report(err)
+		}
+	}
+}
+
+func (t *term) renew(pending *claim) error {
+	sent := time.Now()
+	if !t.Held() {
+		return errExpired
+	}
+	stored, err := t.write(t.ctx, func(current *lease) *lease {
+		next := renewed(current, t.campaign.options.Now())
+		if pending != nil {
+			metav1.SetMetaDataAnnotation(&next.ObjectMeta, RecordAnnotation, pending.record)
+		}
+		return next
+	})
+	if err == nil && t.Held() {
+		t.last.Store(&renewal{stored, sent})
+		t.expiry.Reset(t.left())
+	}
+	return err
+}
+
+func (t *term) release() error {
+	ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
+	defer cancel()
+	stored, err := t.write(ctx, func(current *lease) *lease { return released(current, t.campaign.options.Now()) })
+	if err == nil {
+		t.campaign.see(stored)
+	} else if !errors.Is(err, errForeign) {
+		return err
+	}
+	return nil
+}
+
+// write stores a change to our own record. A conflict may be an earlier write whose reply was lost, or someone's
+// label, so it reads again and goes on if the term is still ours.
+func (t *term) write(ctx context.Context, change func(*lease) *lease) (*lease, error) {
+	for {
+		last := t.last.Load()
+		stored, err := t.campaign.object.Update(ctx, change(last.lease))
+		if code := kube.Code(err); code != http.StatusConflict && code != http.StatusNotFound {
+			return stored, err
+		}
+		found, err := t.campaign.object.Get(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if !sameTerm(last.lease, found) {
+			t.campaign.see(found)
+			return nil, errForeign
+		}
+		t.last.Store(&renewal{found, last.sent})
+	}
+}

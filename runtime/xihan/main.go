@@ -1,0 +1,46 @@
+// Package xihan runs a service under the Kubernetes contract of the XiHan framework: probes, an ordered stop
+// that drops no request, configuration that reloads, and work that runs on one replica.
+//
+// It alone knows the names of settings and variables. The packages that it wires together are each useful alone.
+package xihan
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// Main builds the app, lets setup register its parts, runs it until SIGTERM or an interrupt, and exits:
+// with 0 after a clean stop, and with 1 otherwise or on a second signal.
+func Main(setup func(*App) error) { MainWith(Options{}, setup) }
+
+// MainWith is Main with options.
+func MainWith(options Options, setup func(*App) error) {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGTERM, os.Interrupt)
+	ctx, stop := context.WithCancel(context.Background())
+	go func() {
+		<-signals
+		stop()
+		<-signals
+		slog.Error("exiting at once on a second signal")
+		os.Exit(1)
+	}()
+	options = options.withDefaults()
+	slog.SetDefault(options.Logger)
+	app, err := New(options)
+	if err == nil {
+		slog.SetDefault(app.Log)
+		err = setup(app)
+	}
+	if err == nil {
+		err = app.Run(ctx)
+	}
+	if err != nil {
+		options.Logger.Error("failed", "error", err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
