@@ -34,7 +34,7 @@ func LoadImages(t T) {
 
 	busyBox := filepath.Join(tempDir(t), "busybox")
 	must(t, os.WriteFile(busyBox, []byte(script(t, "busybox")), 0o600))
-	LoadImage(t, BusyBoxImage, busyBox, "sh", "wget", "sleep", "cat", "nslookup")
+	LoadImage(t, BusyBoxImage, busyBox, "sh", "wget", "sleep", "timeout", "cat", "nslookup")
 }
 
 // Build compiles the main package in a directory of the checkout to a static, stripped Linux binary, and returns its path.

@@ -1,0 +1,74 @@
+//go:build cluster
+
+package kind_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/xihan-app/xihan-app/tests/internal/cluster"
+)
+
+// codeBlock captures the file name that introduces a block, if one does, then its language and its text.
+var codeBlock = regexp.MustCompile("(?s)(?:ave this as `([^`]+)`:\n\n)?```(\\w+)\n(.*?)```")
+
+// The module comes from the checkout's last commit, as it does for a reader.
+func TestFirstServicePageWorksAsWritten(t *testing.T) {
+	t.Parallel()
+	page, err := os.ReadFile(cluster.Path("docs/first-service.md"))
+	require.NoError(t, err)
+	ns := cluster.NewNamespace(t, "first-service")
+	ns.Record()
+	folder := t.TempDir()
+
+	// The page works in the reader's current namespace.
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	require.NoError(t, os.WriteFile(kubeconfig, []byte(ns.Run(cluster.Kubectl, "config", "view", "--raw")), 0o600))
+	ns.Run(cluster.Kubectl, "--kubeconfig", kubeconfig, "config", "set-context", "--current", "--namespace", ns.Name)
+	shell := func(script string) string {
+		cmd := exec.Command("bash", "-euo", "pipefail", "-c", "trap 'kill $(jobs -p) 2>/dev/null || true' EXIT\n"+script)
+		cmd.Dir = folder
+		cmd.Env = append(slices.Clone(ns.Env), "KUBECONFIG="+kubeconfig, "XIHAN_APP="+cluster.Path("."))
+		return cluster.Run(t, cmd)
+	}
+
+	// Blocks share one shell up to the image build, and another after it.
+	var script string
+	var expected []string
+	flush := func() {
+		output := shell(script)
+		for _, line := range expected {
+			assert.Contains(t, output, line)
+		}
+		script, expected = "", nil
+	}
+	for _, block := range codeBlock.FindAllStringSubmatch(string(page), -1) {
+		switch file, language, text := block[1], block[2], block[3]; {
+		case file != "":
+			script += fmt.Sprintf("cat >%s <<'END'\n%sEND\n", file, text)
+		case language == "text":
+			expected = append(expected, strings.Split(strings.TrimSpace(text), "\n")...)
+		case strings.HasPrefix(text, "export XIHAN_APP="):
+		case strings.HasPrefix(text, "docker build"):
+			flush()
+			cluster.LoadImage(t, "localhost/hello:dev", filepath.Join(folder, "hello"))
+		default:
+			script += text
+		}
+	}
+	require.Contains(t, expected, "Hello from the cluster")
+	flush()
+
+	graph := shell("go mod graph")
+	assert.Contains(t, graph, "example.com/hello github.com/xihan-app/xihan-app@")
+	assert.NotContains(t, graph, "helm.sh")
+}
