@@ -50,12 +50,14 @@ func (m *Monitor) Open() bool {
 	return m.started.Load()
 }
 
-// Drain fails readiness for good, and reports whether requests were ever let in.
-func (m *Monitor) Drain() bool {
+// Opened reports whether requests were ever let in.
+func (m *Monitor) Opened() bool { return m.started.Load() }
+
+// Drain fails readiness for good.
+func (m *Monitor) Drain() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.enter(lifecycle.Draining)
-	return m.started.Load()
 }
 
 // Report sets the named part's problem, or clears it with nil. The app is Degraded while any is set.

@@ -19,7 +19,7 @@ type run struct {
 	*App
 	scheduler *jobs.Scheduler
 	active    context.Context // ends when the app is asked to stop
-	stop      context.CancelFunc
+	stop      func()
 	allowed   context.Context // ends when what is still finishing must be cancelled
 	cut       context.CancelCauseFunc
 
@@ -50,7 +50,12 @@ func (a *App) Run(ctx context.Context) error {
 		defer grpcListener.Close() // it has no server yet if the start fails
 	}
 	// Neither context takes ctx's cause or deadline: workers see a plain context.Canceled.
-	r.active, r.stop = context.WithCancel(context.WithoutCancel(ctx))
+	active, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	r.active, r.stop = active, func() {
+		a.server.Drain()
+		a.health.Drain()
+		cancel()
+	}
 	r.allowed, r.cut = context.WithCancelCause(context.WithoutCancel(ctx))
 	defer r.cut(nil)
 	defer context.AfterFunc(ctx, r.stop)()
@@ -200,8 +205,8 @@ func (r *run) fail(err error) {
 	if err != nil {
 		r.Log.Error("stopping with an error", "error", err)
 		r.mu.Lock()
-		defer r.mu.Unlock()
 		r.failures = append(r.failures, err)
+		r.mu.Unlock()
 		r.stop()
 	}
 }

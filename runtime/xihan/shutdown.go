@@ -32,8 +32,7 @@ func (r *run) shutdown() error {
 	whole, cancel := until(1)
 	defer cancel()
 
-	r.server.Drain()
-	if wasServing := r.health.Drain(); wasServing {
+	if r.health.Opened() {
 		time.Sleep(r.settings.drainDelay(r.options.inPod()))
 	}
 

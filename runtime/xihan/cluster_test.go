@@ -1,0 +1,126 @@
+package xihan_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/xihan-app/xihan-app/runtime/internal/testkit"
+	"github.com/xihan-app/xihan-app/runtime/leader"
+	"github.com/xihan-app/xihan-app/runtime/leader/lease"
+	"github.com/xihan-app/xihan-app/runtime/lifecycle"
+)
+
+func TestLeaderWorkInAPodNeedsALease(t *testing.T) {
+	for want, env := range map[string][]string{
+		"set the chart's leader.lease": inPod,
+		"XIHAN_POD_NAME is not set":    append(withLease[:4:4], "XIHAN_POD_NAME="),
+		"POD_NAMESPACE is not set":     append(withLease[:4:4], "POD_NAMESPACE="),
+	} {
+		withApp(t, env, func(t *testing.T, h *harness) {
+			h.Add(h.feature("a"))
+			h.Lead("relay", untilCancelled)
+			h.start()
+			assert.ErrorContains(t, h.err, want)
+			assert.ErrorContains(t, h.err, "XiHan__Scheduling__AllowInProcessElection")
+			assert.Empty(t, h.log.Lines("feature"))
+		})
+	}
+}
+
+func TestChoiceOfElection(t *testing.T) {
+	for _, test := range []struct {
+		env  []string
+		want leader.Status
+	}{
+		{withLease, leader.Status{Election: "KubernetesLeaderElection", Holder: "pod", Leading: true}},
+		{append(withLease[:4:4], "KUBERNETES_SERVICE_HOST="), leader.Status{Election: "InMemoryLeaderElection", Holder: "pod", Leading: true}},
+		{append(inPod[:3:3], "XiHan__Scheduling__AllowInProcessElection=true"), leader.Status{Election: "InMemoryLeaderElection", Holder: "pod", Leading: true}},
+		{inPod, leader.Status{Election: "InMemoryLeaderElection"}},
+	} {
+		withApp(t, test.env, func(t *testing.T, h *harness) {
+			h.start()
+			assert.Equal(t, test.want, h.Leadership())
+		})
+	}
+}
+
+func TestMissingRoleIsOneLineAndDegraded(t *testing.T) {
+	withApp(t, withLease, func(t *testing.T, h *harness) {
+		h.link.Always(testkit.Fate{Status: 403})
+		h.start()
+		pass(time.Minute)
+		assert.Equal(t, lifecycle.Degraded, h.State())
+		require.Len(t, h.log.Lines("WARN"), 1)
+		assert.Contains(t, h.log.Lines("WARN")[0], "needs a Role with get and update on Lease jobs")
+		h.link.Set(nil)
+		pass(time.Second)
+		assert.Equal(t, lifecycle.Ready, h.State())
+	})
+}
+
+func TestAppOutlivesALostLease(t *testing.T) {
+	withApp(t, withLease, func(t *testing.T, h *harness) {
+		h.Lead("relay", func(ctx context.Context) error {
+			h.log.Add("> leads")
+			<-ctx.Done()
+			return errors.New("connection closed")
+		})
+		h.start()
+		h.link.Always(testkit.Fate{Lost: true})
+		pass(20 * time.Second)
+		assert.Equal(t, 200, h.Get("/health/ready").Status)
+		h.link.Set(nil)
+		pass(5 * time.Second)
+		assert.Len(t, h.notes(), 2)
+		assert.Equal(t, lifecycle.Ready, h.State())
+	})
+}
+
+func TestRunReturnsWithinTheTTLWhenWorkIgnoresALostLease(t *testing.T) {
+	withApp(t, withLease, func(t *testing.T, h *harness) {
+		h.Lead("deaf", hang)
+		h.start()
+		h.link.Always(testkit.Fate{Lost: true})
+		<-h.exited
+		assert.ErrorIs(t, h.err, lease.ErrStuck)
+		assert.Equal(t, lease.DefaultTTL, h.exitAt.Sub(h.signalAt))
+	})
+}
+
+func TestFailedReleaseDelaysNothing(t *testing.T) {
+	withApp(t, withLease, func(t *testing.T, h *harness) {
+		h.start()
+		h.link.Always(testkit.Fate{Lost: true})
+		assert.Equal(t, 5*time.Second, h.stop())
+		assert.NoError(t, h.err)
+	})
+}
+
+func TestReloadSetsTheLogLevelAndBindingsOrDegrades(t *testing.T) {
+	withApp(t, append(inPod[:3:3], "XiHan__Configuration__Kubernetes__ConfigMap=app"), func(t *testing.T, h *harness) {
+		edit := func(text string) {
+			h.api.Set(&testkit.Object{Data: map[string]string{"a.json": text}})
+			pass(0)
+		}
+		h.start()
+		log := h.Log.With("derived", true)
+		log.Debug("detail")
+		edit(`{"Logging":{"LogLevel":{"Default":"Debug"}},"XiHan":{"Bindings":{"db":"db://a","queue":{"value":"q://b","type":"queue"}}}}`)
+		for name, uri := range map[string]string{"db": "db://a", "queue": "q://b"} {
+			found, err := h.Bindings.Get(name)
+			require.NoError(t, err)
+			assert.Equal(t, uri, found.URI())
+		}
+		edit(`{"Logging:LogLevel:Default":"Loud"}`)
+		log.Debug("detail")
+		assert.Len(t, h.log.Lines("detail"), 1)
+		assert.Equal(t, lifecycle.Degraded, h.State())
+		edit(`{}`)
+		assert.Equal(t, lifecycle.Ready, h.State())
+	})
+}
