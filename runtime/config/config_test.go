@@ -122,6 +122,12 @@ func TestUnrelatedVariablesDoNoHarm(t *testing.T) {
 	}
 }
 
+func TestTopLevelVariableSetsASingleValue(t *testing.T) {
+	got, err := read(`{}`, netip.Addr{}, "APP=127.0.0.1")
+	require.NoError(t, err)
+	assert.Equal(t, "127.0.0.1", got.String())
+}
+
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	const clean = `{"App":{"Name":"x"}}`
 	for name, file := range map[string]string{

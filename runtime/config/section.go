@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding"
 	"fmt"
 	"reflect"
 	"slices"
@@ -80,7 +81,7 @@ func (s *Section[T]) read(tree *node) (any, error) {
 			return fmt.Errorf("%s: %w", s.key, err)
 		}
 		out := reflect.ValueOf(&value).Elem()
-		if found != nil && isStrayVariable(found, s.key, out.Kind()) {
+		if found != nil && isStrayVariable(found, s.key, out.Type()) {
 			found = nil
 		}
 		if err := decode(found, s.key, out); err != nil {
@@ -99,9 +100,13 @@ func (s *Section[T]) read(tree *node) (any, error) {
 }
 
 // isStrayVariable reports a variable such as USER where a program wants the section User.
-func isStrayVariable(n *node, key string, want reflect.Kind) bool {
-	return n.kind == text && strings.EqualFold(n.origin, "variable "+key) && !strings.Contains(key, ":") &&
-		(want == reflect.Struct || want == reflect.Map)
+func isStrayVariable(n *node, key string, want reflect.Type) bool {
+	if want.Kind() == reflect.Pointer {
+		want = want.Elem()
+	}
+	_, parsesText := reflect.New(want).Interface().(encoding.TextUnmarshaler)
+	wantsSection := !parsesText && (want.Kind() == reflect.Struct || want.Kind() == reflect.Map)
+	return wantsSection && n.kind == text && !strings.Contains(key, ":") && strings.EqualFold(n.origin, "variable "+key)
 }
 
 func (s *Section[T]) changed() {

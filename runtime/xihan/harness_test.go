@@ -60,7 +60,7 @@ func (h *harness) start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	h.exited, h.signalAt = make(chan struct{}), time.Now()
 	h.signal = func() {
-		if ctx.Err() == nil {
+		if h.State() != lifecycle.Draining {
 			h.signalAt = time.Now()
 		}
 		cancel()

@@ -16,8 +16,10 @@ import (
 // with 0 after a clean stop, and with 1 otherwise or on a second signal.
 func Main(setup func(*App) error) { MainWith(Options{}, setup) }
 
-// MainWith is Main with options.
+// MainWith is Main with options. Unless they hold a Logger, App.Log becomes the default of slog.
 func MainWith(options Options, setup func(*App) error) {
+	loggerGiven := options.Logger != nil
+	options = options.withDefaults()
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, syscall.SIGTERM, os.Interrupt)
 	ctx, stop := context.WithCancel(context.Background())
@@ -25,14 +27,14 @@ func MainWith(options Options, setup func(*App) error) {
 		<-signals
 		stop()
 		<-signals
-		slog.Error("exiting at once on a second signal")
+		options.Logger.Error("exiting at once on a second signal")
 		os.Exit(1)
 	}()
-	options = options.withDefaults()
-	slog.SetDefault(options.Logger)
 	app, err := New(options)
 	if err == nil {
-		slog.SetDefault(app.Log)
+		if !loggerGiven { // a given one may be slog's own default, which cannot be wrapped in itself
+			slog.SetDefault(app.Log)
+		}
 		err = setup(app)
 	}
 	if err == nil {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"log/slog"
 	"net"
 	"os"
 	"os/exec"
@@ -23,7 +24,7 @@ func TestExitCodes(t *testing.T) {
 	if mode := os.Getenv("CHILD"); mode != "" {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		require.NoError(t, err)
-		xihan.MainWith(xihan.Options{Env: []string{}, HTTPListener: listener}, func(app *xihan.App) error {
+		xihan.MainWith(xihan.Options{Env: []string{}, HTTPListener: listener, Logger: map[string]*slog.Logger{"own logger": slog.Default()}[mode]}, func(app *xihan.App) error {
 			if mode == "stuck" {
 				app.Add(lifecycle.Feature{Name: "stuck", Stop: func(context.Context) error { select {} }})
 			}
@@ -33,7 +34,7 @@ func TestExitCodes(t *testing.T) {
 	for mode, want := range map[string]struct {
 		code     int
 		lastLine string
-	}{"clean": {0, "stopped"}, "stuck": {1, "second signal"}, "bad setup": {1, "no luck"}} {
+	}{"clean": {0, "stopped"}, "own logger": {0, "stopped"}, "stuck": {1, "second signal"}, "bad setup": {1, "no luck"}} {
 		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestExitCodes$")
 		child.Env = []string{"CHILD=" + mode, "GORACE=atexit_sleep_ms=0"}
 		stderr, err := child.StderrPipe()

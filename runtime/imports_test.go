@@ -1,0 +1,30 @@
+package runtime_test
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestImportsGoOneWay(t *testing.T) {
+	const own = "github.com/xihan-app/xihan-app/runtime/"
+	alone := []string{"k8s.io/", "prometheus", own + "xihan"}
+	small := []string{"client-go/kubernetes", "k8s.io/api/core", "grpc", "prometheus", "testkit"}
+	for pkg, forbidden := range map[string][]string{
+		"./lifecycle": alone, "./health": alone, "./server": alone, "./config": alone, "./binding": alone, "./leader": alone,
+		"./jobs":             {"k8s.io/", own + "leader", own + "xihan"},
+		"./metrics":          {"k8s.io/", own + "xihan"},
+		"./leader/lease":     {own + "jobs", own + "config", own + "xihan"},
+		"./config/configmap": {own + "leader", own + "xihan"},
+		"../sample":          small,
+	} {
+		deps, err := exec.CommandContext(t.Context(), "go", "list", "-deps", pkg).Output()
+		require.NoError(t, err)
+		for _, part := range forbidden {
+			assert.False(t, strings.Contains(string(deps), part), "%s links %s", pkg, part)
+		}
+	}
+}

@@ -1,0 +1,22 @@
+package leader_test
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/xihan-app/xihan-app/runtime/leader"
+)
+
+func ExampleLocal() {
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	election := &leader.Local{Identity: "laptop"}
+	err := election.Run(ctx, func(context.Context, leader.Term) {
+		fmt.Printf("%+v\n", election.Status())
+		stop()
+	})
+	fmt.Println(election.Status().Leading, err)
+	// Output:
+	// {Election:InMemoryLeaderElection Holder:laptop Leading:true}
+	// false <nil>
+}
