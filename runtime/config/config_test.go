@@ -90,7 +90,7 @@ func TestEachLayerOverridesThoseBelow(t *testing.T) {
 func TestValuesAndKeysAreExact(t *testing.T) {
 	defaults := options{Nested: &struct{ A, B string }{"a", "b"}, Hosts: []string{"x", "y", "z"}, Limits: map[string]int{"kept": 1}}
 	got, err := read(`{"app": {"region": "eu", "name": 1.10, "port": "010", "big": 9007199254740993, "on": "True", "ratio": 1e-3,
-		"wait": "1m30s", "address": "127.0.0.1", "hosts": ["h"], "limits": {"X-Api-Key": 2, "a.b/c": 3, "gone": null},
+		"wait": "1m30s", "address": "127.0.0.1", "hosts": ["h"], "limits": {"X-Api-Key": 2, "a.b/c": 3.0, "gone": null},
 		"codes": {"0": "ok", "404": "lost"}, "nested": {"b": "\u4e2d\n"}, "extra": [1, "1", true, {"K": 9007199254740993}], "other_name": " x "}}`,
 		defaults, "APP__LIMITS__X-API-KEY=4", "App__Codes__0=fine")
 	require.NoError(t, err)
@@ -107,6 +107,14 @@ func TestListComesWholeFromTheHighestSource(t *testing.T) {
 	got, err := read(`{"App":{"Hosts":["a","b","c"]}}`, options{}, "App__Hosts__1=y", "App__Hosts__0=x")
 	require.NoError(t, err)
 	assert.Equal(t, []string{"x", "y"}, got.Hosts)
+
+	store, err := config.Load(config.Sources{Environment: "E", Files: fstest.MapFS{
+		"appsettings.json": {Data: []byte(`{"Hosts:0":"a","Hosts:1":"b"}`)}, "appsettings.E.json": {Data: []byte(`{"Hosts":["x"]}`)},
+	}})
+	require.NoError(t, err)
+	hosts, err := config.Bind(store, "Hosts", []string{})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"x"}, hosts.Current())
 }
 
 func TestUnrelatedVariablesDoNoHarm(t *testing.T) {
@@ -151,7 +159,9 @@ func TestBadInputIsNamedAndNeverEchoed(t *testing.T) {
 	}{
 		{"{\n  \"App\": hunter2}", nil, "appsettings.json: line 2, column 10: invalid value"},
 		{`{"App": "C:\hunter2"}`, nil, "line 1, column 9: invalid value"},
-		{``, nil, "unexpected EOF"},
+		{``, nil, "the file is empty"},
+		{`{"App":`, nil, "unexpected EOF"},
+		{`{"App":{"Port":1.000}}`, nil, "must be a whole number"},
 		{`["hunter2"]`, nil, "line 1, column 1: the top level must be an object"},
 		{"{\"App\": \"hunter2\xff\"}", nil, "invalid UTF-8"},
 		{`{"App":{}, "app":{}}`, nil, `column 12: key "app" is given twice`},

@@ -143,6 +143,7 @@ func decodeList(n *node, key string, out reflect.Value) error {
 // decodeScalar parses text as out's type, and says what that type takes.
 func decodeScalar(value string, out reflect.Value) (want string, ok bool) {
 	trimmed := strings.TrimSpace(value)
+	whole := strings.TrimSuffix(trimmed, ".0") // as tools that know only floats write it; 1.000 could be a thousand
 	switch {
 	case out.Kind() == reflect.String:
 		out.SetString(value)
@@ -156,11 +157,11 @@ func decodeScalar(value string, out reflect.Value) (want string, ok bool) {
 		out.SetBool(parsed)
 		return "true or false", err == nil
 	case out.CanInt():
-		parsed, err := strconv.ParseInt(trimmed, 10, out.Type().Bits())
+		parsed, err := strconv.ParseInt(whole, 10, out.Type().Bits())
 		out.SetInt(parsed)
 		return "a whole number that fits in " + out.Kind().String(), err == nil
 	case out.CanUint():
-		parsed, err := strconv.ParseUint(trimmed, 10, out.Type().Bits())
+		parsed, err := strconv.ParseUint(whole, 10, out.Type().Bits())
 		out.SetUint(parsed)
 		return "a whole number that fits in " + out.Kind().String(), err == nil
 	case out.CanFloat():

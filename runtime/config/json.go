@@ -27,6 +27,9 @@ func fromJSON(name string, raw []byte) (*node, error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	file := jsonFile{name, append(data, '\n')} // hujson wants a last line comment to end
+	if len(bytes.TrimSpace(data)) == 0 {
+		return nil, file.errorAt(0, errors.New("the file is empty: write {} for no settings"))
+	}
 	if offset := tooDeepAt(data); offset >= 0 {
 		return nil, file.errorAt(offset, errTooDeep)
 	}

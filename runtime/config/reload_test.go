@@ -126,11 +126,12 @@ func TestFileThatIsBrieflyMissingChangesNothing(t *testing.T) {
 		dir := t.TempDir()
 		write(t, dir, `{"App:Name":"good"}`)
 		r := watch(t, polled{config.Dir(dir)})
-		testkit.Pass(5 * time.Second)
-		require.NoError(t, os.Remove(filepath.Join(dir, "a.json")))
-		testkit.Pass(60 * time.Millisecond) // a poll has seen it gone
-		write(t, dir, `{"App:Name":"good"}`)
-		testkit.Pass(poll)
+		for range 200 { // often enough that a poll sees it gone
+			require.NoError(t, os.Remove(filepath.Join(dir, "a.json")))
+			testkit.Pass(41 * time.Millisecond)
+			write(t, dir, `{"App:Name":"good"}`)
+			testkit.Pass(42 * time.Millisecond)
+		}
 		assert.Empty(t, r.log.Lines("config re"))
 	})
 }

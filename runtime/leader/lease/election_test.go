@@ -138,6 +138,18 @@ func TestCutOffLeaderStopsBeforeItsSuccessorStarts(t *testing.T) {
 	})
 }
 
+func TestTermCountsFromWhenTheRenewalWasSent(t *testing.T) {
+	pair(t, func(t *testing.T, _ *testkit.API, a, _ *candidate) {
+		a.link.Always(testkit.Fate{Delay: 2 * time.Second})
+		pass(ttl / 3)
+		a.link.Always(testkit.Fate{Lost: true})
+		pass(ttl*2/3 - 10*instant)
+		assert.True(t, a.working.Load())
+		pass(10 * instant)
+		assert.False(t, a.working.Load())
+	})
+}
+
 func TestWorkThatIgnoresTheLossIsFatal(t *testing.T) {
 	pair(t, func(t *testing.T, _ *testkit.API, a, _ *candidate) {
 		began := time.Now()
