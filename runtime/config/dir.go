@@ -2,7 +2,6 @@ package config
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -42,20 +41,19 @@ func (d Dir) Watch(ctx context.Context, update func(Files, error)) {
 
 func (d Dir) follow(ctx context.Context, events <-chan struct{}, rewatch func(), update func(Files, error)) {
 	var (
-		files   Files
-		err     error
-		pending = true
+		last    *reading
+		pending bool
 	)
 	for {
 		rewatch() // the directory may have appeared, or been replaced
-		latest, latestErr := d.Read()
+		files, err := d.Read()
 		wait, wake := pollInterval, events
-		if !latest.Equal(files) || fmt.Sprint(latestErr) != fmt.Sprint(err) {
-			files, err, pending = latest, latestErr, true
+		if last == nil || !last.is(files, err) {
+			last, pending = &reading{files, err}, true
 			wait, wake = settleTime, nil
 		} else if pending {
 			pending = false
-			update(files, err)
+			update(last.files, err)
 		}
 		select {
 		case <-wake:

@@ -130,7 +130,7 @@ func TestFileThatIsBrieflyMissingChangesNothing(t *testing.T) {
 			require.NoError(t, os.Remove(filepath.Join(dir, "a.json")))
 			testkit.Pass(41 * time.Millisecond)
 			write(t, dir, `{"App:Name":"good"}`)
-			testkit.Pass(42 * time.Millisecond)
+			testkit.Pass(62 * time.Millisecond)
 		}
 		assert.Empty(t, r.log.Lines("config re"))
 	})

@@ -39,6 +39,16 @@ type Files map[string][]byte
 // Equal reports whether both hold the same files.
 func (f Files) Equal(other Files) bool { return maps.EqualFunc(f, other, slices.Equal) }
 
+// A reading is what one read of a Layer gave.
+type reading struct {
+	files Files
+	err   error
+}
+
+func (r reading) is(files Files, err error) bool {
+	return r.files.Equal(files) && fmt.Sprint(r.err) == fmt.Sprint(err)
+}
+
 // Layer is a set of files that can change.
 type Layer interface {
 	// Read returns the files that a program starts with.
@@ -133,13 +143,13 @@ func (s *Store) OnReload(fn func(error)) {
 
 // Watch reloads on every change until ctx ends.
 func (s *Store) Watch(ctx context.Context) {
-	seen, seenErr := s.current.Load().files, error(nil)
+	last := reading{files: s.current.Load().files}
 	s.layer.Watch(ctx, func(files Files, err error) {
 		if errors.Is(err, fs.ErrNotExist) && len(s.current.Load().files) == 0 {
 			err = nil // still missing, and nothing to lose
 		}
-		if !files.Equal(seen) || fmt.Sprint(err) != fmt.Sprint(seenErr) {
-			seen, seenErr = files, err
+		if !last.is(files, err) {
+			last = reading{files, err}
 			s.reload(files, err)
 		}
 	})

@@ -191,10 +191,10 @@ func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
 		switch {
 		case fate.Lost:
 		case fate.Status != 0:
-			reply <- refusal(fate.Status)
+			reply <- refusal(fate.Status) //nolint:bodyclose // the caller closes it
 		case Verb(r) == "watch":
 			if !fate.ReplyLost && r.Context().Err() == nil {
-				response := t.api.watch(r, fate.Silent) //nolint:bodyclose // closed below, or by the caller
+				response := t.api.watch(r, fate.Silent)
 				context.AfterFunc(r.Context(), func() { _ = response.Body.Close() })
 				reply <- response
 			}
