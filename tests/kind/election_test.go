@@ -96,7 +96,7 @@ func (d *deployment) roleVerbs() (verbs []string) {
 
 func TestCutLeaderEndsItsRunBeforeAnotherLeads(t *testing.T) {
 	t.Parallel()
-	d := newDeployment(t, fixture).install(`environment: {Fixture__RunMilliseconds__0: "600000"}`)
+	d := newDeployment(t, fixture).install(`environment: {Fixture__RunMilliseconds: "600000"}`)
 	leader, followers := d.awaitLeader(2)
 	d.log.Await(leader, "run started", time.Time{})
 
@@ -117,7 +117,7 @@ func TestCutLeaderEndsItsRunBeforeAnotherLeads(t *testing.T) {
 
 func TestStoppingLeaderKeepsTheLeaseUntilItsRunEnds(t *testing.T) {
 	t.Parallel()
-	d := newDeployment(t, fixture).install(`environment: {Fixture__RunMilliseconds__0: "15000"}`)
+	d := newDeployment(t, fixture).install(`environment: {Fixture__RunMilliseconds: "15000"}`)
 	leader, _ := d.awaitLeader(2)
 	started := d.log.Await(leader, "run started", time.Now())
 

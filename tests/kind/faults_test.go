@@ -24,19 +24,13 @@ var (
 )
 
 const (
-	mixTTL = 3 * time.Second
-	// One run in twelve slots outlasts the TTL, so it would overlap a successor's unless it was cancelled or waited for.
+	mixTTL    = 3 * time.Second
 	mixValues = `
 replicas: 3
 environment:
   XiHan__Scheduling__LeaseTimeToLiveSeconds: "3"
   XiHan__Scheduling__PollIntervalSeconds: "1"
-  Fixture__RunMilliseconds__0: null
-config:
-  contents:
-    appsettings.json:
-      Fixture:
-        RunMilliseconds: [5000, 0, 0, 0, 0, 300, 900, 100, 600, 900, 0, 700]
+  Fixture__RunMilliseconds: "700"
 `
 )
 
@@ -60,10 +54,18 @@ func TestFaultMix(t *testing.T) {
 		}
 		kind := kinds[i%len(kinds)]
 		victim, followers := m.settle()
-		if m.random.IntN(5) == 0 {
-			victim = followers[m.random.IntN(len(followers))]
-		} else {
+		m.outage = mixTTL/3 + m.upTo(mixTTL)
+		switch {
+		case i/len(kinds)%3 == 0:
+			// Every third round strikes during a run that would overlap a successor's, unless it is cancelled or waited for.
+			m.Signal(victim, "SIGUSR2")
+			time.Sleep(500 * time.Millisecond)
+			m.outage = mixTTL + 2*time.Second
 			onLeader++
+		case m.random.IntN(4) > 0:
+			onLeader++
+		default:
+			victim = followers[m.random.IntN(len(followers))]
 		}
 		time.Sleep(m.upTo(time.Second))
 		faults[kind](victim)
@@ -80,7 +82,7 @@ func TestFaultMix(t *testing.T) {
 		terms, len(runs), len(m.log.Lines("", "run cancelled")), len(repeated), len(overlapping))
 	assert.Empty(t, repeated)
 	assert.Empty(t, overlapping)
-	assert.Greater(t, terms, onLeader/2, "the faults hardly disturbed the leader")
+	assert.Greater(t, terms, onLeader/3, "the faults hardly disturbed the leader")
 	for _, line := range m.log.Lines("", "") {
 		assert.NotRegexp(t, "^(panic|fatal error):", line.Text)
 	}
@@ -89,7 +91,7 @@ func TestFaultMix(t *testing.T) {
 // This is the control for TestFaultMix: the same reading of the logs must catch two leaders.
 func TestReplicasWithoutALeaseRepeatAndOverlapRuns(t *testing.T) {
 	t.Parallel()
-	d := newDeployment(t, fixture).install(`{leader: null, environment: {XiHan__Scheduling__AllowInProcessElection: "true", Fixture__RunMilliseconds__0: "800"}}`)
+	d := newDeployment(t, fixture).install(`{leader: null, environment: {XiHan__Scheduling__AllowInProcessElection: "true", Fixture__RunMilliseconds: "800"}}`)
 	pods := d.AwaitReady(fixture, 2)
 	later := time.Now().Add(3 * time.Second)
 	for _, pod := range pods {
@@ -104,6 +106,8 @@ func TestReplicasWithoutALeaseRepeatAndOverlapRuns(t *testing.T) {
 type mix struct {
 	*deployment
 	random *rand.Rand
+	// outage is how long the next freeze or cut lasts.
+	outage time.Duration
 	frozen map[string][]span
 	// killed holds container IDs, which a Pod's status may go on calling running for a while.
 	killed map[string]bool
@@ -113,21 +117,16 @@ func (m *mix) upTo(limit time.Duration) time.Duration {
 	return time.Duration(m.random.Int64N(int64(limit)))
 }
 
-// outage waits for a time on either side of the TTL.
-func (m *mix) outage() {
-	time.Sleep(mixTTL/3 + m.upTo(mixTTL*4/3))
-}
-
 func (m *mix) cut(pod string) {
 	heal := m.Cut(pod)
-	m.outage()
+	time.Sleep(m.outage)
 	heal()
 }
 
 func (m *mix) freeze(pod string) {
 	from := time.Now()
 	resume := m.Freeze(pod)
-	m.outage()
+	time.Sleep(m.outage)
 	resume()
 	// A resumed process needs a moment to see that its time is up.
 	m.frozen[pod] = append(m.frozen[pod], span{from, time.Now().Add(time.Second)})

@@ -92,7 +92,6 @@ func TestLeaseIsSharedWithClientGo(t *testing.T) {
 				d.Cut(pod)
 			}
 			took = peer.awaitLeading()
-			// The last run, not "stopped leading", which may be logged after the release.
 			d.log.Await(pod, "stopped leading", time.Time{})
 			runs := d.log.Lines(pod, "run started", "run finished", "run cancelled")
 			requireWithin(t, "from our last run to client-go's term", runs[len(runs)-1].Time, took, ttl+poll+latency)
