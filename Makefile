@@ -20,7 +20,7 @@ CLUSTER := tests/kind/cluster
 LOAD_IMAGES := go -C tests run ./internal/images
 # $(call on_cluster,COMMAND) runs COMMAND with the cluster up and the test images loaded.
 on_cluster = $(CLUSTER) run $(SHELL) -ec '$(LOAD_IMAGES); $(1)'
-CLUSTER_TEST := go -C tests test -tags cluster -count=1 -v -parallel 8
+CLUSTER_TEST := go -C tests test -tags cluster -count=1 -v -parallel 6
 FAULTS := 200
 SEED := 1
 

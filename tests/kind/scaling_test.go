@@ -39,7 +39,7 @@ func TestBudgetRefusesToEvictTheLastPod(t *testing.T) {
 
 func TestAutoscalerHoldsTheMinimum(t *testing.T) {
 	t.Parallel()
-	d := newDeployment(t, fixture).install("{scaling: {min: 2, max: 4}, resources: {requests: {cpu: 10m}}}")
+	d := newDeployment(t, fixture).install("{scaling: {min: 2, max: 4}}")
 	d.AwaitReady(fixture, 2)
 
 	d.Run(cluster.Kubectl, "scale", "deployment", fixture, "--replicas", "1")

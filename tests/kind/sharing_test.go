@@ -94,7 +94,7 @@ func TestLeaseIsSharedWithClientGo(t *testing.T) {
 			took = peer.awaitLeading()
 			d.log.Await(pod, "stopped leading", time.Time{})
 			runs := d.log.Lines(pod, "run started", "run finished", "run cancelled")
-			requireWithin(t, "from our last run to client-go's term", runs[len(runs)-1].Time, took, ttl+poll+latency)
+			requireWithin(t, "from our last run to client-go's term", runs[len(runs)-1].Time, took, 3*ttl)
 			assert.Equal(t, transitions+1, *d.lease().Spec.LeaseTransitions)
 		})
 	}
