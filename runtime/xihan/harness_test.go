@@ -60,6 +60,7 @@ func (h *harness) start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	h.exited, h.signalAt = make(chan struct{}), time.Now()
 	h.signal = func() {
+		synctest.Wait() // so that a connection that is closing does not delay the stop
 		if h.State() != lifecycle.Draining {
 			h.signalAt = time.Now()
 		}

@@ -132,7 +132,7 @@ var calls = map[string]struct {
 	"SSE": {func(_ context.Context, s *service) (string, error) { return readEvents(s, false) }, "data: bye over HTTP/1.1\n\n", "GET /events"},
 	"h2c": {func(_ context.Context, s *service) (string, error) { return readEvents(s, true) }, "data: bye over HTTP/2.0\n\n", "GET /events"},
 	"WebSocket": {func(ctx context.Context, s *service) (string, error) {
-		conn, _, err := websocket.Dial(ctx, "ws://"+s.httpAddr+"/socket", nil) //nolint:bodyclose // the library owns the body
+		conn, _, err := websocket.Dial(ctx, "ws://"+s.httpAddr+"/socket", nil)
 		if err != nil {
 			return "", err
 		}
