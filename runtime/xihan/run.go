@@ -191,9 +191,9 @@ func unlessCancelled(ctx context.Context, err error) error {
 
 // spawn runs fn in a goroutine that set tracks. Its error or panic stops the app.
 func (r *run) spawn(set *inflight.Set[string], name string, fn func() error) {
-	id := set.Add(name)
+	slot := set.Add(name)
 	go func() {
-		defer set.Done(id)
+		defer set.Done(slot)
 		if err := guard.Call(fn); err != nil {
 			r.fail(fmt.Errorf("%s: %w", name, err))
 		}

@@ -3,37 +3,39 @@ package inflight
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 )
 
 // Set holds one T for each piece of running work. The zero value is empty.
-type Set[T any] struct {
+// Every request passes through one, so it reuses slots instead of hashing or allocating.
+type Set[T comparable] struct {
 	mu      sync.Mutex
-	lastID  uint64
-	running map[uint64]T
-	emptied chan struct{} // made by Wait, so that Add and Done stay cheap
+	slots   []T // the zero T where free
+	free    []int
+	emptied chan struct{} // made by Wait
 }
 
-// Add records work and returns the ID to give to Done.
-func (s *Set[T]) Add(work T) uint64 {
+// Add records work, which is not the zero T, and returns the slot to give to Done.
+func (s *Set[T]) Add(work T) (slot int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.running == nil {
-		s.running = map[uint64]T{}
+	if len(s.free) == 0 {
+		s.slots = append(s.slots, work)
+		return len(s.slots) - 1
 	}
-	s.lastID++
-	s.running[s.lastID] = work
-	return s.lastID
+	slot, s.free = s.free[len(s.free)-1], s.free[:len(s.free)-1]
+	s.slots[slot] = work
+	return slot
 }
 
 // Done forgets the work.
-func (s *Set[T]) Done(id uint64) {
+func (s *Set[T]) Done(slot int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.running, id)
-	if s.emptied != nil && len(s.running) == 0 {
+	clear(s.slots[slot : slot+1])
+	s.free = append(s.free, slot)
+	if s.emptied != nil && len(s.free) == len(s.slots) {
 		close(s.emptied)
 		s.emptied = nil
 	}
@@ -43,7 +45,7 @@ func (s *Set[T]) Done(id uint64) {
 func (s *Set[T]) Wait(ctx context.Context) []T {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for len(s.running) > 0 && ctx.Err() == nil {
+	for len(s.free) < len(s.slots) && ctx.Err() == nil {
 		if s.emptied == nil {
 			s.emptied = make(chan struct{})
 		}
@@ -55,5 +57,6 @@ func (s *Set[T]) Wait(ctx context.Context) []T {
 		}
 		s.mu.Lock()
 	}
-	return slices.Collect(maps.Values(s.running))
+	var none T
+	return slices.DeleteFunc(slices.Clone(s.slots), func(work T) bool { return work == none })
 }
