@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"path/filepath"
 	"strings"
 
@@ -39,9 +38,6 @@ func (b Binding) Property(name string) string {
 
 // String names the binding.
 func (b Binding) String() string { return "binding " + b.Name }
-
-// LogValue names the binding.
-func (b Binding) LogValue() slog.Value { return slog.StringValue(b.String()) }
 
 // Override stands in for a Secret in a local run. The key "value" is the URI.
 type Override map[string]string
