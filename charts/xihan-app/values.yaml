@@ -254,4 +254,4 @@ extraVolumeMounts: []
 extraObjects: []
 tests:
   # -- The image of the `helm test` Pod. It needs `sh`, `sleep`, `timeout` and `wget`.
-  image: docker.io/library/busybox:1.37.0
+  image: busybox:1.37.0

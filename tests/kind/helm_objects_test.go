@@ -60,7 +60,11 @@ func TestHelmRoutesPassTheGatewayCRDs(t *testing.T) {
 	for _, kind := range []string{"httproutes", "grpcroutes"} {
 		crd := filepath.Join(located.Dir, "config/crd/standard/gateway.networking.k8s.io_"+kind+".yaml")
 		ns.Run(cluster.Kubectl, "apply", "--server-side", "--filename", crd)
-		ns.Run(cluster.Kubectl, "wait", "--for", "condition=Established", "--filename", crd)
+		// kubectl wait fails, instead of waiting, on a CRD that has no conditions yet.
+		cluster.Await(t, func() error {
+			_, err := cluster.Output(ns.Command(cluster.Kubectl, "wait", "--for", "condition=Established", "--filename", crd))
+			return err
+		})
 	}
 
 	created := requireValid(t, ns, "--set", "ports.grpc=9000",
