@@ -60,7 +60,7 @@ func meanOf(runs int, sample func() float64) func() float64 {
 
 func loadFiles(s *scope, files int) func() float64 {
 	const keysPerFile = 164 // at 64 bytes each, a hundredth of 1 MiB
-	dir := tempDir(s)
+	dir := cluster.TempDir(s)
 	for file := range files {
 		// Every file adds to the same section, which is the most work for the merge.
 		routes := map[string]string{}

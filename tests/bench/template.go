@@ -20,18 +20,11 @@ func templateWith(s *scope, name string, tool cluster.Tool) row {
 		cmd.Dir, cmd.Env = cluster.Path("."), append(os.Environ(), "KUBECONFIG="+os.DevNull)
 		cluster.Run(s, cmd)
 	}
-	scaffold := filepath.Join(tempDir(s), "scaffold")
+	scaffold := filepath.Join(cluster.TempDir(s), "scaffold")
 	helm("create", scaffold)
 	template := func(args ...string) func() float64 {
 		return func() float64 { return timed(func() { helm(append([]string{"template", app}, args...)...) }) }
 	}
 	took := interleave(s.size(41, 9), template(chartDir, "--values", "sample/values.yaml"), template(scaffold))
 	return compareTimes("`helm template` on "+name+", against the chart of `helm create`", took[0], took[1]).wanting(1/1.3, "at most 1.3× as long")
-}
-
-func tempDir(s *scope) string {
-	dir, err := os.MkdirTemp("", "xihan-bench-")
-	s.must(err)
-	s.Cleanup(func() { s.must(os.RemoveAll(dir)) })
-	return dir
 }

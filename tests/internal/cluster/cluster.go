@@ -53,6 +53,15 @@ func Run(t T, cmd *exec.Cmd) string {
 	return out
 }
 
+// TempDir returns a new directory that lasts as long as t.
+func TempDir(t T) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "xihan-")
+	must(t, err)
+	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
+	return dir
+}
+
 // OnNode runs a command on the cluster's node.
 func OnNode(t T, command ...string) string {
 	t.Helper()

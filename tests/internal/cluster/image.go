@@ -32,7 +32,7 @@ func LoadImages(t T) {
 	LoadImage(t, FixtureImage, Build(t, "tests/kind/fixture"))
 	LoadImage(t, loadImage, Build(t, "tests/internal/load/generator"))
 
-	busyBox := filepath.Join(tempDir(t), "busybox")
+	busyBox := filepath.Join(TempDir(t), "busybox")
 	must(t, os.WriteFile(busyBox, []byte(script(t, "busybox")), 0o600))
 	LoadImage(t, BusyBoxImage, busyBox, "sh", "wget", "sleep", "timeout", "cat", "nslookup")
 }
@@ -82,15 +82,7 @@ func LoadImage(t T, reference, binary string, links ...string) {
 	must(t, err)
 	tag, err := name.NewTag(reference)
 	must(t, err)
-	path := filepath.Join(tempDir(t), "image.tar")
+	path := filepath.Join(TempDir(t), "image.tar")
 	must(t, tarball.WriteToFile(path, tag, image))
 	script(t, "load", path)
-}
-
-func tempDir(t T) string {
-	t.Helper()
-	dir, err := os.MkdirTemp("", "xihan-image-")
-	must(t, err)
-	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
-	return dir
 }
