@@ -122,7 +122,7 @@ func (r *run) start(grpcListener net.Listener) {
 	r.started = started
 	r.mu.Unlock()
 	r.fail(err)
-	if r.active.Err() != nil || !r.health.Open() {
+	if !r.health.Open() { // a stop has begun
 		return
 	}
 	if r.grpc != nil {
