@@ -28,11 +28,11 @@ func requireNoneLost(t *testing.T, traffic *cluster.Load) {
 
 func TestHelmUpgradesAndRollsBackTheReleasedChart(t *testing.T) {
 	t.Parallel()
-	cluster.LoadReleased(t)
-	released := cluster.ReleasedCheckout(t)
+	cluster.Release010.Load(t)
+	released := cluster.Release010.Checkout(t)
 	const newBanner = `config.contents.appsettings\.Production\.json.Sample.Banner=new`
 	eachHelm(t, func(t *testing.T, r *helmRelease) {
-		values := []string{"--values", filepath.Join(released, "sample/values.yaml"), "--set", "probes.startupPeriodSeconds=1,image.tag=released"}
+		values := []string{"--values", filepath.Join(released, "sample/values.yaml"), "--set", "probes.startupPeriodSeconds=1,image.tag=0.1.0"}
 		requireBanner := func(want string) {
 			t.Helper()
 			for _, pod := range r.awaitRollout() {
@@ -61,7 +61,7 @@ func TestHelmUpgradesAndRollsBackTheReleasedChart(t *testing.T) {
 		r.Run(r.helm, "rollback", sample, "1")
 		requireBanner("Hello from the ConfigMap")
 		require.Equal(t, "xihan-app-0.1.0", r.workload().Labels["helm.sh/chart"])
-		require.Equal(t, cluster.ReleasedSampleImage, r.workload().Spec.Template.Spec.Containers[0].Image)
+		require.Equal(t, "localhost/xihan-sample:0.1.0", r.workload().Spec.Template.Spec.Containers[0].Image)
 		r.log.Await("", "heartbeat", time.Now())
 		requireNoneLost(t, traffic)
 	})

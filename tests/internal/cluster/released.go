@@ -6,22 +6,28 @@ import (
 	"path/filepath"
 )
 
-// ReleasedCommit is the last release, whose installs, programs and job records must keep working.
-const ReleasedCommit = "8c7fb32"
+// A Release is a released commit, whose installs, programs and job records must keep working.
+type Release struct {
+	// Version is the version of its chart, and the tag of its images.
+	Version string
 
-// The images that LoadReleased provides.
-const (
-	ReleasedSampleImage  = "localhost/xihan-sample:released"
-	ReleasedFixtureImage = "localhost/xihan-fixture:released"
+	commit string
+	loaded once
+}
+
+// The releases so far.
+var (
+	Release010 = &Release{Version: "0.1.0", commit: "8c7fb32"}
+	Release020 = &Release{Version: "0.2.0", commit: "f271b06"}
+	// Releases lists them, oldest first.
+	Releases = []*Release{Release010, Release020}
 )
 
-var releasedLoaded once
-
-// ReleasedCheckout returns a directory with the files of ReleasedCommit. Tests share it, and must not change it.
-// A shallow clone lacks that commit.
-func ReleasedCheckout(t T) string {
+// Checkout returns a directory with the release's files. Tests share it, and must not change it.
+// A shallow clone lacks the commit.
+func (r *Release) Checkout(t T) string {
 	t.Helper()
-	checkout := Path(".bin/released/" + ReleasedCommit)
+	checkout := Path(".bin/released/" + r.commit)
 	if _, err := os.Stat(checkout); err == nil {
 		return checkout
 	}
@@ -29,7 +35,7 @@ func ReleasedCheckout(t T) string {
 	partial, err := os.MkdirTemp(filepath.Dir(checkout), "partial-")
 	must(t, err)
 	archive := filepath.Join(TempDir(t), "released.tar")
-	Run(t, exec.Command("git", "-C", Path("."), "archive", "--output", archive, ReleasedCommit))
+	Run(t, exec.Command("git", "-C", Path("."), "archive", "--output", archive, r.commit))
 	Run(t, exec.Command("tar", "-C", partial, "-xf", archive))
 	// The rename fails when another test was first.
 	if os.Rename(partial, checkout) != nil {
@@ -38,14 +44,34 @@ func ReleasedCheckout(t T) string {
 	return checkout
 }
 
-// LoadReleased builds and loads the sample and the fixture of ReleasedCommit.
+// Load builds the release's sample and fixture, and loads them with its Version as their tag.
+func (r *Release) Load(t T) {
+	t.Helper()
+	r.loaded.do(func() { r.load(t, r.Version) })
+}
+
+func (r *Release) load(t T, tag string) {
+	t.Helper()
+	// Go's cache knows a directory by its real path.
+	checkout, err := filepath.EvalSymlinks(r.Checkout(t))
+	must(t, err)
+	for _, dir := range []string{"sample", "tests/kind/fixture"} {
+		program := filepath.Base(dir)
+		binary := build(t, filepath.Join(checkout, dir), Path(filepath.Join(".bin/linux", r.Version, program)))
+		LoadImage(t, "localhost/xihan-"+program+":"+tag, binary)
+	}
+}
+
+var releasedLoaded once
+
+// LoadReleased loads the images of Release010 with the tag "released".
 func LoadReleased(t T) {
 	t.Helper()
-	releasedLoaded.do(func() {
-		// Go's cache knows a directory by its real path.
-		checkout, err := filepath.EvalSymlinks(ReleasedCheckout(t))
-		must(t, err)
-		LoadImage(t, ReleasedSampleImage, build(t, filepath.Join(checkout, "sample"), Path(".bin/linux/released/sample")))
-		LoadImage(t, ReleasedFixtureImage, build(t, filepath.Join(checkout, "tests/kind/fixture"), Path(".bin/linux/released/fixture")))
-	})
+	releasedLoaded.do(func() { Release010.load(t, "released") })
+}
+
+// ReleasedCheckout is the Checkout of Release010.
+func ReleasedCheckout(t T) string {
+	t.Helper()
+	return Release010.Checkout(t)
 }
