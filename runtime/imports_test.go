@@ -18,7 +18,7 @@ func TestImportsGoOneWay(t *testing.T) {
 	}
 	const own = "github.com/xihan-app/xihan-app/runtime/"
 	alone := []string{"k8s.io/", "prometheus", own + "xihan"}
-	small := []string{"client-go/kubernetes", "client-go/rest", "k8s.io/api/", "grpc", "prometheus", "testkit"}
+	small := []string{"client-go/kubernetes", "k8s.io/api/", "grpc", "prometheus", "testkit"}
 	for pkg, forbidden := range map[string][]string{
 		"./lifecycle": alone, "./health": alone, "./server": alone, "./config": alone, "./binding": alone, "./leader": alone,
 		"./jobs":             {"k8s.io/", own + "leader/lease", own + "xihan"},

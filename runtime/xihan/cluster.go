@@ -9,7 +9,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/xihan-app/xihan-app/runtime/internal/kube"
+	"k8s.io/client-go/rest"
+
 	"github.com/xihan-app/xihan-app/runtime/leader"
 	"github.com/xihan-app/xihan-app/runtime/leader/lease"
 )
@@ -19,17 +20,17 @@ const serviceAccountDir = "/var/run/secrets/kubernetes.io/serviceaccount/"
 var errNoLease = errors.New("no Lease is named: set the chart's leader.lease (XiHan:Scheduling:Kubernetes:Lease)")
 
 // cluster is rest.InClusterConfig for the environment that the app was given.
-func (o Options) cluster() (cluster kube.Cluster, namespace string, err error) {
-	if cluster = o.Cluster; kube.Host(cluster) == "" {
-		account := &kube.ServiceAccount{
-			Host:      "https://" + net.JoinHostPort(o.getenv("KUBERNETES_SERVICE_HOST"), cmp.Or(o.getenv("KUBERNETES_SERVICE_PORT"), "443")),
-			TokenFile: serviceAccountDir + "token",
-			CAFile:    serviceAccountDir + "ca.crt",
+func (o Options) cluster() (cluster *rest.Config, namespace string, err error) {
+	cluster = o.Cluster
+	if cluster == nil {
+		cluster = &rest.Config{
+			Host:            "https://" + net.JoinHostPort(o.getenv("KUBERNETES_SERVICE_HOST"), cmp.Or(o.getenv("KUBERNETES_SERVICE_PORT"), "443")),
+			BearerTokenFile: serviceAccountDir + "token",
+			TLSClientConfig: rest.TLSClientConfig{CAFile: serviceAccountDir + "ca.crt"},
 		}
-		if _, err := os.Stat(account.TokenFile); err != nil {
+		if _, err := os.Stat(cluster.BearerTokenFile); err != nil {
 			return nil, "", fmt.Errorf("the Pod has no token: the chart mounts one for leader.lease or config.watch (automountServiceAccountToken): %w", err)
 		}
-		cluster = account
 	}
 	if namespace = o.getenv("POD_NAMESPACE"); namespace == "" {
 		return nil, "", errors.New("POD_NAMESPACE is not set: the chart sets it for leader.lease or config.watch")

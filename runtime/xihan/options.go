@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/xihan-app/xihan-app/runtime/internal/kube"
+	"k8s.io/client-go/rest"
 )
 
 // Options replace what an app takes from its process, so that a test can run it whole. Each may be left out.
@@ -20,7 +20,7 @@ type Options struct {
 	HTTPListener  net.Listener // by default a port from the settings
 	GRPCListener  net.Listener
 	AdminListener net.Listener
-	Cluster       kube.Cluster // such as a *rest.Config; by default the Pod's ServiceAccount
+	Cluster       *rest.Config // by default the Pod's ServiceAccount
 }
 
 func (o Options) withDefaults() Options {

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/client-go/rest"
+
 	"github.com/xihan-app/xihan-app/runtime/config"
 	"github.com/xihan-app/xihan-app/runtime/internal/kube"
 	"github.com/xihan-app/xihan-app/runtime/internal/mount"
@@ -37,7 +39,7 @@ const (
 
 // Options names a ConfigMap and its mount.
 type Options struct {
-	Cluster         kube.Cluster // such as a *rest.Config
+	Cluster         *rest.Config
 	Namespace, Name string
 	Mount           config.Layer // usually a config.Dir
 	Log             *slog.Logger

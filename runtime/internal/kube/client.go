@@ -20,6 +20,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 	"k8s.io/client-go/util/connrotation"
 )
@@ -40,16 +41,24 @@ type Object[T any] struct {
 
 // NewObject addresses name in a collection such as /api/v1/namespaces/default/configmaps.
 // The timeout bounds each request but a watch.
-func NewObject[T any](cluster Cluster, collection, name string, timeout time.Duration) (*Object[T], error) {
-	host := strings.TrimSuffix(Host(cluster), "/")
-	if host == "" {
-		return nil, errors.New("the cluster has no Host")
+func NewObject[T any](cluster *rest.Config, collection, name string, timeout time.Duration) (*Object[T], error) {
+	if cluster == nil {
+		return nil, errors.New("no Cluster is given")
 	}
+	server, _, err := rest.DefaultServerUrlFor(cluster)
+	if err != nil {
+		return nil, err
+	}
+	host := strings.TrimSuffix(server.String(), "/")
 	config, err := transportConfig(cluster)
 	if err != nil {
 		return nil, err
 	}
-	dialer := connrotation.NewDialer((&net.Dialer{Timeout: timeout}).DialContext)
+	dial := cluster.Dial
+	if dial == nil {
+		dial = (&net.Dialer{Timeout: timeout}).DialContext
+	}
+	dialer := connrotation.NewDialer(dial)
 	config.DialHolder = &transport.DialHolder{Dial: dialer.DialContext}
 	o := &Object[T]{config: config, dialer: dialer, collection: host + collection, name: name, timeout: timeout}
 	o.quietUntil.Store(new(time.Time))

@@ -1,9 +1,11 @@
 package kube_test
 
 import (
+	"context"
 	"crypto/tls"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -96,5 +98,33 @@ func TestWriteRightAfterACloseGetsANewConnection(t *testing.T) {
 		_, err = object.Update(t.Context(), &thing{})
 		object.Close()
 		require.NoError(t, err)
+	}
+}
+
+func TestClusterIsReadAsClientGoReadsIt(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.WriteString(w, `"`+r.URL.Path+`"`)
+	}))
+	defer server.Close()
+	address := server.Listener.Addr().String()
+	dial := func(ctx context.Context, network, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, network, address)
+	}
+	for name, c := range map[string]struct {
+		cluster *rest.Config
+		path    string
+	}{
+		"a host with no scheme": {&rest.Config{Host: address}, "/things/one"},
+		"a host with a path":    {&rest.Config{Host: server.URL + "/proxy/"}, "/proxy/things/one"},
+		"a dialer":              {&rest.Config{Host: "http://127.0.0.1:1", Dial: dial}, "/things/one"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			object, err := kube.NewObject[string](c.cluster, "/things", "one", time.Minute)
+			require.NoError(t, err)
+			defer object.Close()
+			got, err := object.Get(t.Context())
+			require.NoError(t, err)
+			assert.Equal(t, c.path, *got)
+		})
 	}
 }

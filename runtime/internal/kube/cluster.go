@@ -4,36 +4,13 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
-	"reflect"
 
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 )
 
-// Cluster is an API server and the credentials for it: a *rest.Config of client-go, or a *ServiceAccount.
-// It is an interface because importing client-go's rest package costs every Pod 2 MB of memory.
-type Cluster interface {
-	TransportConfig() (*transport.Config, error)
-}
-
-// ServiceAccount is a Pod's own way to the API server.
-type ServiceAccount struct{ Host, TokenFile, CAFile string }
-
-// TransportConfig implements Cluster.
-func (s *ServiceAccount) TransportConfig() (*transport.Config, error) {
-	return &transport.Config{BearerTokenFile: s.TokenFile, TLS: transport.TLSConfig{CAFile: s.CAFile}}, nil
-}
-
-// Host returns the cluster's field of that name, for which rest.Config has no method, or "" if cluster is nil.
-func Host(cluster Cluster) string {
-	if fields := reflect.Indirect(reflect.ValueOf(cluster)); fields.Kind() == reflect.Struct {
-		if host := fields.FieldByName("Host"); host.Kind() == reflect.String {
-			return host.String()
-		}
-	}
-	return ""
-}
-
-func transportConfig(cluster Cluster) (*transport.Config, error) {
+// transportConfig is client-go's, with the defaults that suit a long-lived Pod.
+func transportConfig(cluster *rest.Config) (*transport.Config, error) {
 	config, err := cluster.TransportConfig()
 	if err != nil {
 		return nil, err

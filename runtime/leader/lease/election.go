@@ -17,6 +17,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/client-go/rest"
+
 	"github.com/xihan-app/xihan-app/runtime/internal/kube"
 	"github.com/xihan-app/xihan-app/runtime/leader"
 	"github.com/xihan-app/xihan-app/runtime/leader/internal/board"
@@ -33,7 +35,7 @@ const (
 
 // Options describes one candidate.
 type Options struct {
-	Cluster         kube.Cluster // such as a *rest.Config
+	Cluster         *rest.Config
 	Namespace, Name string
 	Identity        string        // usually the Pod's name
 	TTL             time.Duration // whole seconds
@@ -58,7 +60,7 @@ type Election struct {
 // New checks the options. It sends no request.
 func New(options Options) (*Election, error) {
 	options.TTL, options.Poll = cmp.Or(options.TTL, DefaultTTL), cmp.Or(options.Poll, DefaultPoll)
-	if kube.Host(options.Cluster) == "" || options.Namespace == "" || options.Name == "" || options.Identity == "" {
+	if options.Cluster == nil || options.Namespace == "" || options.Name == "" || options.Identity == "" {
 		return nil, errors.New("a Lease election needs a cluster, a namespace, a name and an identity")
 	}
 	if options.TTL < time.Second || options.TTL%time.Second != 0 || options.Poll < 0 {

@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 	coordinationv1 "k8s.io/api/coordination/v1"
-	"k8s.io/client-go/rest"
 
 	"github.com/xihan-app/xihan-app/runtime/internal/testkit"
 	"github.com/xihan-app/xihan-app/runtime/leader"
@@ -338,7 +337,7 @@ func TestRotatedTokenIsPickedUp(t *testing.T) {
 			})
 		}
 		a := stand(t, &testkit.API{}, "a", func(c *candidate, o *lease.Options) {
-			o.Cluster.(*rest.Config).BearerTokenFile = file
+			o.Cluster.BearerTokenFile = file
 			rotate(c, "token-one")
 		})
 		rotate(a, "token-two")
