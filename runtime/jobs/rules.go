@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/xihan-app/xihan-app/runtime/internal/backoff"
 )
 
 // This file holds the scheduler's decisions about one entry, free of I/O.
@@ -11,9 +13,10 @@ import (
 const (
 	// maxCrashes is how many attempts at a slot may end without a word before it is given up.
 	maxCrashes = 3
-	// The wait before a retry, as for a Kubernetes Job.
-	firstBackoff, maxBackoff = 10 * time.Second, 6 * time.Minute
 )
+
+// retryBackoff is that of a Kubernetes Job.
+var retryBackoff = backoff.Policy{First: 10 * time.Second, Limit: 6 * time.Minute}
 
 // Why a slot is given up.
 var (
@@ -88,8 +91,8 @@ func (e *entry) end(o outcome, retries int) {
 	case o.reason == byStop:
 		e.State, e.Due = interrupted, o.ended
 	case e.Failures < retries:
-		e.State, e.Due = retrying, o.ended.Add(min(firstBackoff<<min(max(e.Failures, 0), 10), maxBackoff))
 		e.Failures++
+		e.State, e.Due = retrying, o.ended.Add(retryBackoff.Wait(e.Failures))
 	default:
 		e.giveUp(failed, o.ended)
 	}

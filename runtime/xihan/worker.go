@@ -3,22 +3,20 @@ package xihan
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"strconv"
 	"sync"
 	"time"
 
+	"github.com/xihan-app/xihan-app/runtime/internal/backoff"
 	"github.com/xihan-app/xihan-app/runtime/internal/guard"
 	"github.com/xihan-app/xihan-app/runtime/leader"
 )
 
-// The wait before a worker's restart doubles from minBackoff to maxBackoff, less up to half as jitter.
-// A worker that has then run for steadyAfter is healthy again.
-const (
-	minBackoff  = 500 * time.Millisecond
-	maxBackoff  = 10 * time.Second
-	steadyAfter = 10 * time.Second
-)
+// restarts spaces out the restarts of a worker: from about 0.4 s up to about 7.5 s.
+var restarts = backoff.Policy{First: 300 * time.Millisecond, Limit: 6 * time.Second}
+
+// steadyAfter is how long a restarted worker must run to be healthy again.
+const steadyAfter = 10 * time.Second
 
 // Fatal marks a worker's error as one that a restart cannot cure: the app stops in order, and Run returns it.
 // Fatal(nil) is nil.
@@ -51,14 +49,15 @@ func labelled(kind string, workers []named) (out []named) {
 func (r *run) supervise(ctx context.Context, worker named, flush bool) error {
 	defer r.health.Report(worker.name, nil)
 	stopping := r.Stopping()
-	for backoff := minBackoff; ; backoff = min(2*backoff, maxBackoff) {
+	for failures := 1; ; failures++ {
 		var err error
 		result := guard.Go(func() error { return worker.fn(ctx) })
 		select {
 		case err = <-result:
 		case <-time.After(steadyAfter):
 			r.health.Report(worker.name, nil)
-			backoff, err = minBackoff, <-result
+			failures = 1
+			err = <-result
 		}
 		if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
 			return nil
@@ -66,13 +65,14 @@ func (r *run) supervise(ctx context.Context, worker named, flush bool) error {
 		if _, fatal := errors.AsType[fatalError](err); fatal || err == nil || ctx.Err() != nil {
 			return err
 		}
-		wait := backoff - rand.N(backoff/2)
+		wait := restarts.Jittered(failures)
 		r.Log.Error("worker failed", "worker", worker.name, "error", err, "restart", wait.Round(time.Millisecond).String())
 		r.health.Report(worker.name, errors.New("it failed and is being restarted"))
 		select {
 		case <-time.After(wait):
 		case <-stopping: // what it holds has little time left
-			stopping, backoff = nil, minBackoff/2
+			stopping = nil
+			failures = 0
 		case <-ctx.Done():
 		}
 		if ctx.Err() != nil && !flush {

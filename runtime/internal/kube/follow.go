@@ -9,10 +9,17 @@ import (
 	"net/url"
 	"sync"
 	"time"
+
+	"github.com/xihan-app/xihan-app/runtime/internal/backoff"
 )
 
 // watchPeriod is the least time after which a watch is reopened, or tried again once it was forbidden.
 const watchPeriod = 5 * time.Minute
+
+// Retries is how a client whose first wait is first backs off from the API server.
+func Retries(first time.Duration) backoff.Policy {
+	return backoff.Policy{First: first, Limit: 5 * time.Second}
+}
 
 // Sighting is what a read or a watch found: the object, nil if there is none, or why that is unknown.
 type Sighting[T any] struct {
@@ -39,7 +46,7 @@ func (o *Object[T]) Follow(poll time.Duration) *Follower[T] {
 	go func() {
 		defer close(f.done)
 		var watchAfter time.Time
-		reads, watches := Backoff{First: poll}, Backoff{First: poll}
+		var failedReads, failedWatches int
 		for ctx.Err() == nil {
 			round, restart := context.WithCancel(ctx)
 			f.mu.Lock()
@@ -57,18 +64,20 @@ func (o *Object[T]) Follow(poll time.Duration) *Follower[T] {
 			found, err := o.get(round)
 			see(found.object, err)
 			if err == nil {
-				reads.Reset()
+				failedReads = 0
 			} else if round.Err() == nil {
-				nextPoll = time.After(reads.Next())
+				failedReads++
+				nextPoll = time.After(Retries(poll).Jittered(failedReads))
 			}
 			if err == nil && time.Now().After(watchAfter) {
 				switch Code(o.watch(round, found, see)) {
 				case 0:
-					watches.Reset()
+					failedWatches = 0
 				case http.StatusForbidden:
 					watchAfter = time.Now().Add(watchPeriod)
 				default:
-					watchAfter = time.Now().Add(watches.Next())
+					failedWatches++
+					watchAfter = time.Now().Add(Retries(poll).Jittered(failedWatches))
 				}
 			}
 			select {

@@ -27,7 +27,7 @@ type campaign struct {
 func (c *campaign) win(ctx context.Context) *term {
 	var (
 		due      <-chan time.Time // nil until there is a sighting to act on
-		backoff  = kube.Backoff{First: c.options.Poll}
+		failures int
 		lostRace bool
 	)
 	for ctx.Err() == nil {
@@ -39,7 +39,7 @@ func (c *campaign) win(ctx context.Context) *term {
 			}
 			if c.see(sighting.Object); c.view.wait > 0 && time.Now().Before(c.view.freeAt) { // another leads
 				c.report(nil)
-				backoff.Reset()
+				failures = 0
 				c.notBefore, lostRace = time.Time{}, false
 			}
 		case <-due:
@@ -51,7 +51,8 @@ func (c *campaign) win(ctx context.Context) *term {
 				lostRace = true // once is ordinary
 			} else if err != nil {
 				c.report(err)
-				c.notBefore = time.Now().Add(backoff.Next())
+				failures++
+				c.notBefore = time.Now().Add(kube.Retries(c.options.Poll).Jittered(failures))
 			}
 			if outdated(err) {
 				due = nil
