@@ -66,10 +66,3 @@ func outOfTime(fate string, names []string) error {
 	slices.Sort(names)
 	return fmt.Errorf("%s, because %w: %s", fate, errOutOfTime, strings.Join(names, ", "))
 }
-
-// within returns ctx, which now also ends when other does.
-func within(ctx, other context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	detach := context.AfterFunc(other, func() { cancel(context.Cause(other)) })
-	return ctx, func() { detach(); cancel(nil) }
-}

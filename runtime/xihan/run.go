@@ -88,7 +88,7 @@ func (a *App) Run(ctx context.Context) error {
 }
 
 func (a *App) newRun(ctx context.Context, scheduler *jobs.Scheduler) *run {
-	r := &run{App: a, scheduler: scheduler, adminServer: server.New(a.admin, a.Log), stuck: make(chan error, 1)}
+	r := &run{App: a, scheduler: scheduler, adminServer: server.New(a.adminHandler(), a.Log), stuck: make(chan error, 1)}
 	for _, g := range []**group{&r.leaderJobs, &r.candidacy, &r.leaderWorkers, &r.tasks, &r.everyWorker, &r.reloads, &r.ports} {
 		*g = newGroup(ctx, r.fail)
 	}
@@ -137,15 +137,6 @@ func distinct(kind string, parts []named) error {
 	return nil
 }
 
-// mayLead refuses leader's work that no election would keep to one replica.
-func (a *App) mayLead(scheduler *jobs.Scheduler) error {
-	if a.cannotLead == nil || errors.Is(a.cannotLead, errNoLease) && !scheduler.NeedsLeader() && len(a.leaders) == 0 {
-		return nil
-	}
-	return fmt.Errorf("every replica would run the leader's work, because %w; "+
-		"to allow that, set XiHan__Scheduling__AllowInProcessElection=true", a.cannotLead)
-}
-
 // start starts the features and then everything else. allowed ends when a stop will wait no longer.
 func (r *run) start(allowed context.Context, releaseChanges func(), grpcListener net.Listener) {
 	started, err := lifecycle.Start(r.active, allowed, r.Log, r.features)
@@ -172,15 +163,7 @@ func (r *run) start(allowed context.Context, releaseChanges func(), grpcListener
 		r.everyWorker.Go(worker.name, func(ctx context.Context) error { return r.supervise(ctx, worker, true) })
 	}
 	r.tasks.Go("jobs", func(runs context.Context) error { r.scheduler.Run(r.active, runs); return nil })
-	if r.cannotLead == nil {
-		r.candidacy.Go("election", func(ctx context.Context) error {
-			err := r.election.Run(ctx, r.lead)
-			if err != nil {
-				r.stuck <- err
-			}
-			return err
-		})
-	}
+	r.stand()
 	close(r.ready)
 }
 

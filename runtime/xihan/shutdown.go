@@ -57,15 +57,6 @@ func (r *run) shutdown() error {
 	return errors.Join(r.failures...)
 }
 
-// handOver keeps leading while runs are under way, and then cancels the leader's workers. Their return frees the Lease.
-func (r *run) handOver(at timeline) error {
-	_ = r.leaderJobs.Finish(at.cut) // no failure: the scheduler records a cut run for the next leader
-	err := r.leaderJobs.Stop(at.unwound)
-	r.candidacy.cancel(nil)
-	r.leaderWorkers.Wait(at.unwound)
-	return err
-}
-
 // drain goes on serving for the drain delay, and then until requests have stopped coming.
 func (r *run) drain(at timeline) {
 	delay := r.settings.drainDelay(r.options.inPod())
@@ -104,13 +95,6 @@ func (r *run) stopFeatures(at timeline) error {
 	started := r.started
 	r.mu.Unlock()
 	return lifecycle.Stop(at.end, min(r.StopTimeout()/100*15, time.Until(at.end)), r.Log, started)
-}
-
-// awaitRelease comes late, so that a slow API server holds nothing else up. Abandoned work keeps the Lease.
-func (r *run) awaitRelease(at timeline) {
-	if len(r.leaderJobs.Wait(at.began))+len(r.leaderWorkers.Wait(at.began)) == 0 {
-		r.candidacy.Wait(at.end)
-	}
 }
 
 // closeAdmin does not wait for a scrape or a profile, which is no work of the app's.

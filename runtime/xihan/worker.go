@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/xihan-app/xihan-app/runtime/internal/backoff"
 	"github.com/xihan-app/xihan-app/runtime/internal/guard"
-	"github.com/xihan-app/xihan-app/runtime/leader"
 )
 
 // restarts spaces out the restarts of a worker: from about 0.4 s up to about 7.5 s.
@@ -79,39 +77,4 @@ func (r *run) supervise(ctx context.Context, worker named, flush bool) error {
 			return nil
 		}
 	}
-}
-
-// lead runs the leader's workers and jobs for one term, and returns when they all have.
-// ctx ends when the term is lost, or when a stop has waited for the runs that were under way.
-func (r *run) lead(ctx context.Context, term leader.Term) {
-	var parts sync.WaitGroup
-	defer parts.Wait()
-	join := func(g *group, name string, fn func(context.Context) error) {
-		parts.Add(1)
-		g.Go(name, func(groupCtx context.Context) error {
-			defer parts.Done()
-			if r.active.Err() != nil {
-				return nil // the stop may already be past its wait for g
-			}
-			return fn(groupCtx)
-		})
-	}
-	for _, worker := range labelled("leader worker", r.leaders) {
-		join(r.leaderWorkers, worker.name, func(context.Context) error {
-			err := r.supervise(ctx, worker, false)
-			if err != nil && (ctx.Err() != nil || !term.Held()) { // the next leader takes the work up
-				r.Log.Warn("worker failed as its term ended", "worker", worker.name, "error", err)
-				return nil
-			}
-			return err
-		})
-	}
-	join(r.leaderJobs, "leader jobs", func(allowed context.Context) error {
-		claims, cancel := within(ctx, r.active)
-		defer cancel()
-		runs, cancel := within(term.Context(), allowed)
-		defer cancel()
-		r.scheduler.Lead(claims, runs, term)
-		return nil
-	})
 }
