@@ -53,12 +53,13 @@ micromamba create --quiet --yes --prefix $(@D) --override-channels --channel con
 $(foreach program,$(2),ln -sf $(@D)/bin/$(program) $(BIN)/$(program) &&) touch $@
 endef
 
-.PHONY: help test lint ct-install e2e e2e-long soak bench demo tools parts need-go cluster-up cluster-down images clean
+.PHONY: help test lint ct-install e2e e2e-long soak bench demo package generate tools parts need-go cluster-up cluster-down images clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 	@echo
 	@echo "A target that needs a cluster reuses a running one. Otherwise it starts one and takes it down at the end."
+	@echo "KUBERNETES chooses another version for it, as in: make e2e KUBERNETES=1.30.3"
 
 test: need-go ## Unit and chart tests, with the race detector; needs no cluster
 	go test -race ./...
@@ -99,6 +100,12 @@ bench: tools $(E2E_PARTS) ## Measure against the peers; ARGS are passed on
 demo: cluster-up ## Install the sample and show what it does; needs only Go and Docker, and leaves the cluster up
 	$(LOAD_IMAGES) -sample
 	@$(CLUSTER) run tests/kind/demo
+
+package: $(BIN)/helm ## Write the chart's archive to dist/
+	$(BIN)/helm package charts/xihan-app --destination dist
+
+generate: need-go ## Rewrite the chart's schema and values reference from values.yaml and values.rules.yaml
+	go -C tests test -count=1 ./chart -run TestGenerated -update
 
 cluster-up: $(CLUSTER_TOOLS) ## Start a cluster for the other targets to reuse
 	$(CLUSTER) up
