@@ -239,7 +239,7 @@ func FuzzMerge(f *testing.F) {
 		require.Equal(t, alone, twice)
 
 		key := strings.ReplaceAll(name, "__", ":")
-		if _, err := load(low, high, ""); err == nil && strings.Contains(key, ":") && !strings.Contains(name, "=") && strings.Count(key, ":") < config.MaxDepth {
+		if _, err := load(low, high, ""); err == nil && strings.Contains(key, ":") && !strings.Contains(name, "=") && strings.Count(key, ":") < 64 {
 			got, err := load(low, high, strings.ToLower(key), name+"=set")
 			require.NoError(t, err)
 			require.Equal(t, "set", got)

@@ -2,21 +2,20 @@ package config
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"iter"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 )
 
-// MaxDepth is how many levels a key may have.
-const MaxDepth = 64
+// maxDepth is how many levels a key may have.
+const maxDepth = 64
 
-var errTooDeep = fmt.Errorf("nested deeper than the limit of %d levels", MaxDepth)
+var errTooDeep = fmt.Errorf("nested deeper than the limit of %d levels", maxDepth)
 
+// A kind is one of JSON's. The two last are sections.
 type kind uint8
 
 const (
@@ -74,8 +73,19 @@ func (e entry) value() string {
 	if e.form != file {
 		return e.text
 	}
-	return unquote(e.text[:len(e.text)-len(skipValue(e.text))])
+	return unquote(e.literal())
 }
+
+// literal is the entry's value as its file or variable writes it.
+func (e entry) literal() string {
+	if e.form != file {
+		return e.text
+	}
+	return e.text[:len(e.text)-len(skipValue(e.text))]
+}
+
+// isEmptyText is true of "", which clears a list, a map or a pointer.
+func (e entry) isEmptyText() bool { return !e.isSection() && e.value() == "" }
 
 // child is the entry for the first level of key.
 func (s *source) child(key, text string) entry {
@@ -87,19 +97,28 @@ func (s *source) child(key, text string) entry {
 func (es entries) children() iter.Seq[entry] {
 	return func(yield func(entry) bool) {
 		for _, e := range es {
-			if e.below != "" {
-				if !yield(e.child(e.below[1:], e.text)) {
-					return
-				}
-			} else if e.isSection() {
-				for members := newMembers(e.text); members.next(); members.rest = skipValue(members.rest) {
-					if !yield(e.child(members.key, members.rest)) {
-						return
-					}
-				}
+			if !e.yieldChildren(yield) {
+				return
 			}
 		}
 	}
+}
+
+func (e entry) yieldChildren(yield func(entry) bool) (more bool) {
+	if e.below != "" {
+		return yield(e.child(e.below[1:], e.text))
+	}
+	if !e.isSection() {
+		return true
+	}
+	members := newMembers(e.text)
+	for members.next() {
+		if !yield(e.child(members.key, members.rest)) {
+			return false
+		}
+		members.rest = skipValue(members.rest)
+	}
+	return true
 }
 
 func (es entries) count() (n int) {
@@ -117,7 +136,7 @@ func (es entries) find(key string) (entries, error) {
 	levels := strings.Split(key, ":")
 	for i, name := range levels {
 		parent, err := es.inEffect(true)
-		if err == nil && len(parent) > 0 && !parent[0].isSection() && parent[0].value() != "" {
+		if err == nil && len(parent) > 0 && !parent[0].isSection() && !parent[0].isEmptyText() {
 			err = fmt.Errorf("in %s must be an object", parent[0].origin)
 		}
 		if err != nil {
@@ -131,75 +150,6 @@ func (es entries) find(key string) (entries, error) {
 		}
 	}
 	return es, nil
-}
-
-// inEffect drops what a higher source replaces. It leaves nothing, one value, or the parts of one section.
-// Objects merge. Anything else comes whole from the highest source, but a key inside a list's item amends it.
-func (es entries) inEffect(wantSection bool) (entries, error) {
-	// A variable such as USER or PATH is not meant for a section that happens to share its name.
-	stray := func(e entry) bool { return e.plain && e.below == "" }
-	if slices.ContainsFunc(es, stray) && (wantSection || slices.ContainsFunc(es, entry.isSection)) {
-		es = slices.DeleteFunc(slices.Clone(es), stray)
-	}
-	var (
-		from   int
-		isList bool
-		err    error
-	)
-	for start, end := 0, 0; start < len(es); start = end {
-		for end++; end < len(es) && es[end].sameLayer(es[start]); {
-			end++
-		}
-		layer := es[start:end]
-		if slices.ContainsFunc(layer, func(e entry) bool { return e.kind() != object }) {
-			from, isList, err = end-1, es[end-1].kind() == array, layer.conflict()
-		} else if start == 0 || isList && !layer.amendsItems() || !isList && es[from].kind() != object {
-			from, isList, err = start, layer.isList(), nil
-		}
-	}
-	if err != nil || len(es) == 0 || es[from].kind() == null {
-		return nil, err
-	}
-	return es[from:], nil
-}
-
-// sameLayer is true within one file, among the variables, and among the arguments.
-func (e entry) sameLayer(other entry) bool {
-	return e.source == other.source || e.form != file && e.form == other.form
-}
-
-// conflict checks a layer that gives a key a value. The last argument wins, but the order of variables means
-// nothing. It is an error only where a program reads the key: http_proxy and HTTP_PROXY often disagree.
-func (es entries) conflict() error {
-	last := es[len(es)-1]
-	for _, e := range es[:len(es)-1] {
-		switch {
-		case e.form == file:
-			return errors.New("is given twice in " + e.origin + ": remove one")
-		case e.isSection() != last.isSection():
-			return fmt.Errorf("is both a value and a section, in %s and %s: remove one", e.origin, last.origin)
-		case e.form == variable && !e.isSection() && e.origin != last.origin && e.text != last.text:
-			return fmt.Errorf("has two values, in %s and %s: remove one", e.origin, last.origin)
-		}
-	}
-	return nil
-}
-
-// isList is true of an array, and of variables or arguments that begin a list with A:0.
-func (es entries) isList() bool {
-	return es[0].kind() == array || slices.ContainsFunc(es, func(e entry) bool {
-		return e.form != file && e.sameLayer(es[0]) && strings.HasPrefix(e.below+":", ":0:")
-	})
-}
-
-// amendsItems is true of keys such as A:0:Token, which all reach inside items.
-func (es entries) amendsItems() (amends bool) {
-	for child := range es.children() {
-		if amends = isIndex(child.name) && child.kind() == object; !amends {
-			break
-		}
-	}
-	return amends
 }
 
 func isIndex(name string) bool {

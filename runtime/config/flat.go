@@ -31,7 +31,8 @@ func fromArgs(args []string) (found entries, rest []string, err error) {
 			continue
 		}
 		if !hasValue {
-			if i++; i == len(args) || strings.HasPrefix(args[i], "--") {
+			i++
+			if i == len(args) || strings.HasPrefix(args[i], "--") {
 				return nil, nil, fmt.Errorf("argument %s has no value: write %s=VALUE", flag, flag)
 			}
 			value = args[i]
@@ -44,7 +45,7 @@ func fromArgs(args []string) (found entries, rest []string, err error) {
 }
 
 func (es entries) add(from *source, key, value string) (entries, error) {
-	if strings.Count(key, ":") >= MaxDepth {
+	if strings.Count(key, ":") >= maxDepth {
 		return nil, fmt.Errorf("%s: %w", from.origin, errTooDeep)
 	}
 	return append(es, entry{source: from, below: ":" + key, text: value}), nil

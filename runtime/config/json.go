@@ -22,36 +22,41 @@ func fromJSON(name string, raw []byte) (entry, error) {
 	if err != nil {
 		return entry{}, fmt.Errorf("%s: %w", name, err)
 	}
-	offset, err := standardize(data)
-	if err == nil {
-		offset, err = checkSyntax(data)
+	root, offset, err := checkFile(data)
+	if err != nil {
+		before := data[:offset]
+		line := 1 + bytes.Count(before, []byte("\n"))
+		column := 1 + utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:])
+		return entry{}, fmt.Errorf("%s: line %d, column %d: %w", name, line, column, err)
 	}
-	if err == nil {
-		root := strings.TrimLeft(string(data), space)
-		var rest string
-		if rest, err = (keyChecker{maphash.MakeSeed(), map[uint64]struct{}{}}).check(root, 0, 0); err == nil {
-			return entry{source: &source{origin: name}, text: root}, nil
-		}
-		offset = len(data) - len(rest)
+	return entry{source: &source{origin: name}, text: root}, nil
+}
+
+// checkFile returns data as plain JSON, or its first fault and where that is.
+func checkFile(data []byte) (root string, offset int, err error) {
+	if offset, err := standardize(data); err != nil {
+		return "", offset, err
 	}
-	before := data[:offset]
-	line, column := 1+bytes.Count(before, []byte("\n")), 1+utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:])
-	return entry{}, fmt.Errorf("%s: line %d, column %d: %w", name, line, column, err)
+	if offset, err := checkSyntax(data); err != nil {
+		return "", offset, err
+	}
+	root = strings.TrimLeft(string(data), space)
+	keys := keyChecker{seed: maphash.MakeSeed(), seen: map[uint64]struct{}{}}
+	rest, err := keys.check(root, 0, 0)
+	return root, len(data) - len(rest), err
 }
 
 // standardize turns comments and trailing commas into spaces, so that positions stay.
 func standardize(data []byte) (offset int, err error) {
-	depth, last, comma := 0, byte('['), -1
+	depth := 0
+	last := byte('[') // the latest byte that is not space
+	comma := -1       // where that is, if it is a comma after a value
 	for i := 0; i < len(data); i++ {
-		if length := commentLength(data[i:]); length < 0 {
+		length := commentLength(data[i:])
+		if length < 0 {
 			return i, errors.New("the comment is not closed")
-		} else if length > 0 {
-			for j, c := range data[i : i+length] {
-				if c != '\n' {
-					data[i+j] = ' '
-				}
-			}
 		}
+		blank(data[i : i+length])
 		switch data[i] {
 		case ' ', '\t', '\r', '\n':
 			continue
@@ -60,24 +65,37 @@ func standardize(data []byte) (offset int, err error) {
 				comma = i
 			}
 		case '{', '[':
-			if depth++; depth > MaxDepth {
+			depth++
+			if depth > maxDepth {
 				return i, errTooDeep
 			}
 		case '}', ']':
-			if depth--; last == ',' && comma >= 0 {
+			depth--
+			if comma >= 0 {
 				data[comma] = ' '
 			}
 		case '"':
-			start := i
-			if i += stringLength(data[i:]) - 1; !utf8.Valid(data[start : i+1]) {
-				return start, errors.New("invalid UTF-8: save the file as UTF-8")
+			literal := data[i : i+stringLength(data[i:])]
+			if !utf8.Valid(literal) {
+				return i, errors.New("invalid UTF-8: save the file as UTF-8")
 			}
+			i += len(literal) - 1
 		}
-		if last = data[i]; last != ',' {
+		last = data[i]
+		if last != ',' {
 			comma = -1
 		}
 	}
 	return 0, nil
+}
+
+// blank keeps the line breaks.
+func blank(comment []byte) {
+	for i, c := range comment {
+		if c != '\n' {
+			comment[i] = ' '
+		}
+	}
 }
 
 // commentLength is 0 if data starts with no comment, and -1 if with one that is not closed.
@@ -136,16 +154,20 @@ func (k keyChecker) check(json string, parent uint64, depth int) (rest string, e
 	for members.next() {
 		path, depth := parent, depth
 		for name := range strings.SplitSeq(members.key, ":") {
-			if path, depth = maphash.Comparable(k.seed, level{path, strings.ToLower(name)}), depth+1; depth > MaxDepth {
+			path = maphash.Comparable(k.seed, level{path, strings.ToLower(name)})
+			depth++
+			if depth > maxDepth {
 				return members.start, errTooDeep
 			}
 		}
 		if _, twice := k.seen[path]; twice {
 			return members.start, fmt.Errorf("key %q is given twice (letter case does not count)", members.key)
-		} else if !members.isArray {
+		}
+		if !members.isArray {
 			k.seen[path] = struct{}{}
 		}
-		if members.rest, err = k.check(members.rest, path, depth); err != nil {
+		members.rest, err = k.check(members.rest, path, depth)
+		if err != nil {
 			return members.rest, err
 		}
 	}

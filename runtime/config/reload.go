@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"reflect"
 	"sync"
 	"time"
 
@@ -111,7 +110,7 @@ func (s *Store) conclude(next *snapshot, err error) {
 	s.warnOfIgnoredKeys()
 	s.callbacks.notify(anyReload, nil)
 	for i, section := range next.sections {
-		if !reflect.DeepEqual(previous.sections[i].value, section.value) {
+		if section.differsFrom(previous.sections[i]) {
 			s.callbacks.notify(i, nil)
 		}
 	}

@@ -10,23 +10,27 @@ import (
 
 // members steps through an object or an array. After each next, the caller moves rest past the value.
 type members struct {
-	isArray          bool
-	count            int
-	start, key, rest string
+	isArray bool
+	count   int
+	key     string
+	start   string // the text from the key on
+	rest    string // the text from the value on
 }
 
 func newMembers(json string) members { return members{isArray: json[0] == '[', rest: json[1:]} }
 
 func (m *members) next() bool {
 	m.rest = skipSeparators(m.rest)
-	if m.start = m.rest; m.rest[0] == '}' || m.rest[0] == ']' {
+	m.start = m.rest
+	if m.rest[0] == '}' || m.rest[0] == ']' {
 		return false
 	}
 	if m.isArray {
 		m.key = strconv.Itoa(m.count)
 	} else {
 		length := stringLength(m.rest)
-		m.key, m.rest = unquote(m.rest[:length]), skipSeparators(m.rest[length:])
+		m.key = unquote(m.rest[:length])
+		m.rest = skipSeparators(m.rest[length:])
 	}
 	m.count++
 	return true
@@ -56,6 +60,7 @@ func jsonKind(json string) kind {
 	}
 }
 
+// skipValue returns the text after the value that json starts with.
 func skipValue(json string) string {
 	for i, depth := 0, 0; ; i++ {
 		switch c := json[i]; {

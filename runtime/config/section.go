@@ -25,14 +25,22 @@ type section interface {
 // decoded is one section of one snapshot.
 type decoded struct {
 	key     string
-	value   any // a *T
+	given   entries // what the sources say of the key
+	value   any     // a *T
 	ignored []ignoredKey
+}
+
+// differsFrom looks at the sources too, since a value that holds a func never equals another.
+func (d decoded) differsFrom(other decoded) bool {
+	sameText := func(a, b entry) bool { return a.below == b.below && a.literal() == b.literal() }
+	return !slices.EqualFunc(d.given, other.given, sameText) && !reflect.DeepEqual(d.value, other.value)
 }
 
 // Bind decodes key, such as "Sample" or "A:B", over defaults, now and on every reload. Call it once for each use.
 //
 // A field takes the key of its `config:"name"` tag; without one, that of its name or of its json tag.
 // If T has a method Validate() error, a value that fails it, or one of checks, is an error here and rejects a reload.
+// The Validate of a field's type is not called.
 func Bind[T any](store *Store, key string, defaults T, checks ...func(T) error) (*Section[T], error) {
 	store.mu.Lock()
 	defer store.mu.Unlock()
@@ -63,26 +71,29 @@ func (s *Section[T]) OnChange(fn func(T)) (cancel func()) {
 
 func (s *Section[T]) read(root entries) (decoded, error) {
 	value := s.defaults
-	d := &decoder{fields: map[reflect.Type][]field{}}
-	err := guard.Call(func() error {
-		found, err := root.find(s.key)
-		d.decode(s.key, found, reflect.ValueOf(&value).Elem())
-		return errors.Join(append(d.problems, err)...)
+	given, err := root.find(s.key)
+	d := newDecoder()
+	panicked := guard.Call(func() error {
+		d.decode(s.key, given, reflect.ValueOf(&value).Elem()) // it calls the program's UnmarshalText
+		return nil
 	})
+	err = errors.Join(errors.Join(d.problems...), err, panicked)
+	// A value with a wrong key in it is validated only for a check, which wants every problem at once.
 	if err == nil || s.store.sources.Problem != nil {
 		if invalid := guard.Call(func() error { return s.validate(&value) }); invalid != nil {
 			err = errors.Join(err, &ValidationError{s.key, invalid})
 		}
 	}
-	return decoded{s.key, &value, d.ignored}, err
+	return decoded{key: s.key, given: given, value: &value, ignored: d.ignored}, err
 }
 
 func (s *Section[T]) validate(value *T) (err error) {
 	receiver := reflect.ValueOf(value)
 	if receiver.Elem().Kind() == reflect.Pointer {
-		receiver = receiver.Elem()
+		receiver = receiver.Elem() // T is a pointer already
 	}
-	if checked, ok := receiver.Interface().(interface{ Validate() error }); ok && !receiver.IsNil() {
+	checked, ok := receiver.Interface().(interface{ Validate() error })
+	if ok && !receiver.IsNil() {
 		err = checked.Validate()
 	}
 	for _, check := range s.checks {
@@ -97,6 +108,8 @@ type ValidationError struct {
 	Err error
 }
 
+// Error puts the key before the reason.
 func (e *ValidationError) Error() string { return e.Key + ": " + e.Err.Error() }
 
+// Unwrap returns the program's own error.
 func (e *ValidationError) Unwrap() error { return e.Err }
