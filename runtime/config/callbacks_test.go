@@ -3,6 +3,7 @@ package config_test
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -78,34 +79,25 @@ func TestBlockedOnReloadDegradesAndReloadsGoOn(t *testing.T) {
 	})
 }
 
-func TestSlowValidation(t *testing.T) {
+func TestSlowValidationDegradesAndLaterEditsWait(t *testing.T) {
+	var validating atomic.Int32
 	slow := func(value string) error {
+		assert.EqualValues(t, 1, validating.Add(1), "reloads overlap")
+		defer validating.Add(-1)
 		if value == "slow" {
 			time.Sleep(time.Minute)
 		}
 		return nil
 	}
-	t.Run("degrades while it lasts, and then applies", func(t *testing.T) {
-		withMonitored(t, slow, func(t *testing.T, m *monitored) {
-			m.edit("slow")
-			testkit.Pass(20 * time.Second)
-			assert.Equal(t, lifecycle.Degraded, m.State())
-			assert.Len(t, m.log.Lines("reload is stuck"), 1)
-			testkit.Pass(time.Minute)
-			assert.Equal(t, "slow", m.Current())
-			assert.Equal(t, lifecycle.Ready, m.State())
-		})
-	})
-	t.Run("is overtaken by the next edit, for good", func(t *testing.T) {
-		withMonitored(t, slow, func(t *testing.T, m *monitored) {
-			m.edit("slow")
-			m.edit("next")
-			testkit.Pass(20 * time.Second)
-			assert.Equal(t, "next", m.Current())
-			assert.Equal(t, lifecycle.Ready, m.State())
-			testkit.Pass(time.Minute)
-			assert.Equal(t, "next", m.Current())
-		})
+	withMonitored(t, slow, func(t *testing.T, m *monitored) {
+		m.edit("slow")
+		m.edit("next")
+		testkit.Pass(20 * time.Second)
+		assert.Empty(t, m.Current())
+		assert.Equal(t, lifecycle.Degraded, m.State())
+		testkit.Pass(time.Minute)
+		assert.Equal(t, "next", m.Current())
+		assert.Equal(t, lifecycle.Ready, m.State())
 	})
 }
 

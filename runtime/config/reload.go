@@ -5,13 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"sync"
-	"time"
 
 	"github.com/xihan-app/xihan-app/runtime/internal/guard"
 )
-
-var errLastGood = errors.New("the last good configuration stays in use") // the log has the reason
 
 // A reading is what one read of a Layer gave.
 type reading struct {
@@ -41,66 +37,31 @@ func (s *Store) Watch(ctx context.Context) {
 	s.WarnOfIgnoredKeys()
 	s.callbacks.change(func() { s.callbacks.watch = ctx })
 	defer s.callbacks.wait()
-	var reloads sync.WaitGroup
-	defer reloads.Wait()
-	last := reading{files: s.Files()}
+	last := reading{files: s.current.Load().files}
 	s.sources.Layer.Watch(ctx, func(files Files, err error) {
-		if errors.Is(err, fs.ErrNotExist) && len(s.Files()) == 0 {
+		if errors.Is(err, fs.ErrNotExist) && len(s.current.Load().files) == 0 {
 			err = nil // still missing, and nothing to lose
 		}
-		if last.is(files, err) {
-			return
-		}
-		last = reading{files, err}
-		// A Validate that hangs must not keep out the edit that would cure it.
-		done := make(chan struct{})
-		reloads.Go(func() { defer close(done); s.reload(files, err) })
-		select {
-		case <-done:
-		case <-time.After(guard.Patience):
-		case <-ctx.Done():
+		if !last.is(files, err) {
+			last = reading{files, err}
+			s.reload(files, err)
 		}
 	})
 }
 
-// reload publishes a snapshot of files, unless a file or a section refuses them or a later reload has begun.
+// reload publishes a snapshot of files, unless a file or a section refuses them.
 func (s *Store) reload(files Files, err error) {
 	s.mu.Lock()
-	s.reloads++
-	number, ended := s.reloads, false
-	s.mu.Unlock()
-	defer time.AfterFunc(guard.Patience, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if number == s.reloads && !ended {
-			s.sources.Log.Error("config reload is stuck, in a Validate or an UnmarshalText", "after", guard.Patience.String())
-			s.report(errLastGood)
-		}
-	}).Stop()
-
+	defer s.mu.Unlock()
 	var next *snapshot
 	if err == nil {
-		next, err = s.parse(files)
+		// A Validate cannot be cancelled. While one hangs, later edits wait and the app is Degraded.
+		panicked := guard.Watch(s.reportIfStuck, func() { next, err = s.decode(files) })
+		err = errors.Join(err, panicked)
 	}
-	var problems []error
-	s.mu.Lock()
-	for err == nil && len(next.sections) < len(s.sections) { // Bind may add one meanwhile
-		section := s.sections[len(next.sections)]
-		s.mu.Unlock()
-		value, problem := section.read(next.root)
-		next.sections, problems = append(next.sections, value), append(problems, problem)
-		s.mu.Lock()
-	}
-	defer s.mu.Unlock()
-	if ended = true; number == s.reloads {
-		s.conclude(next, errors.Join(append(problems, err)...))
-	}
-}
-
-func (s *Store) conclude(next *snapshot, err error) {
 	if err != nil {
 		s.sources.Log.Error("config rejected", "error", err)
-		s.report(errLastGood)
+		s.report(fmt.Errorf("the last good configuration stays in use: %w", err))
 		s.callbacks.notify(anyReload, err)
 		return
 	}
@@ -113,6 +74,27 @@ func (s *Store) conclude(next *snapshot, err error) {
 		if section.differsFrom(previous.sections[i]) {
 			s.callbacks.notify(i, nil)
 		}
+	}
+}
+
+// decode reads every section from files, and returns all their problems.
+func (s *Store) decode(files Files) (*snapshot, error) {
+	next, err := s.parse(files)
+	if err != nil {
+		return nil, err
+	}
+	var problems []error
+	for _, section := range s.sections {
+		value, problem := section.read(next.root)
+		next.sections = append(next.sections, value)
+		problems = append(problems, problem)
+	}
+	return next, errors.Join(problems...)
+}
+
+func (s *Store) reportIfStuck(overrun error) {
+	if overrun != nil {
+		s.report(fmt.Errorf("a reload is stuck, in a Validate or an unmarshaler: %w", overrun))
 	}
 }
 

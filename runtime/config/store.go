@@ -63,7 +63,6 @@ type Store struct {
 
 	mu       sync.Mutex
 	sections []section
-	reloads  int                 // how many have begun; only the latest may end
 	warned   map[ignoredKey]bool // those of the last WarnOfIgnoredKeys
 }
 
