@@ -27,16 +27,14 @@ type conn struct {
 	draining  <-chan struct{}
 	cancel    context.CancelFunc // ends its requests' contexts
 	receiving atomic.Bool        // bytes have come since the last response
-	timer     *time.Timer        // for expire
 	activity                     // guarded by the connSet's mutex
 	http2
 }
 
 type activity struct {
-	state        http.ConnState
-	idle         bool // it waits for a request, which may be its first
-	since        time.Time
-	headersSince time.Time // when expire first saw them arriving
+	state http.ConnState
+	idle  bool // it waits for a request, which may be its first
+	since time.Time
 }
 
 func (c *conn) Read(p []byte) (int, error) {
@@ -60,9 +58,8 @@ func (c *conn) CloseWrite() error {
 
 // A connSet holds the connections that net/http serves.
 type connSet struct {
-	headerTimeout, idleTimeout time.Duration // none unless positive
-	limit                      int64         // of idle ones
-	idle                       atomic.Int64
+	limit int64 // of idle ones
+	idle  atomic.Int64
 
 	mu   sync.Mutex
 	open map[*conn]struct{}
@@ -84,46 +81,12 @@ func (s *connSet) move(c *conn, state http.ConnState) {
 	switch state {
 	case http.StateNew:
 		s.open[c] = struct{}{}
-		c.headersSince = c.since
-		c.timer = time.AfterFunc(s.period(), func() { s.expire(c) })
 	case http.StateClosed:
 		c.cancel()
 		fallthrough
 	case http.StateHijacked:
-		c.timer.Stop()
 		delete(s.open, c)
 	}
-}
-
-// period is how often expire looks at a connection, and so how late a timeout may be.
-func (s *connSet) period() time.Duration {
-	shortest := time.Hour
-	for _, timeout := range []time.Duration{s.headerTimeout, s.idleTimeout} {
-		if timeout > 0 {
-			shortest = min(shortest, timeout)
-		}
-	}
-	return max(shortest/6, time.Millisecond)
-}
-
-// expire closes c if it has waited too long for a request, or for the rest of its headers.
-func (s *connSet) expire(c *conn) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if _, open := s.open[c]; !open {
-		return
-	}
-	if c.headersSince.IsZero() && c.receiving.Load() && !c.isHTTP2.Load() {
-		c.headersSince = time.Now()
-	}
-	since, timeout := c.since, s.idleTimeout
-	if !c.headersSince.IsZero() {
-		since, timeout = c.headersSince, s.headerTimeout
-	}
-	if c.idle && timeout > 0 && time.Since(since) >= timeout {
-		_ = c.Close()
-	}
-	c.timer.Reset(s.period())
 }
 
 func (s *connSet) all() []*conn {

@@ -25,6 +25,7 @@ type http2 struct {
 func (c *conn) Write(p []byte) (int, error) {
 	if !c.written.Swap(true) && len(p) > 0 && p[0] == 0 { // the length of a SETTINGS frame, and not "HTTP/1.1"
 		c.isHTTP2.Store(true)
+		_ = c.SetReadDeadline(time.Time{}) // Go 1.26.6 leaves the header timeout running
 	}
 	if !c.isHTTP2.Load() {
 		return c.Conn.Write(p)

@@ -6,7 +6,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -65,9 +64,6 @@ func New(handler http.Handler, log *slog.Logger) *Server {
 
 func (s *Server) addHooks() {
 	handler, connState, connContext := s.HTTP.Handler, s.HTTP.ConnState, s.HTTP.ConnContext
-	// net/http would set three timers for each request to enforce these two, which costs more than all else here.
-	s.conns.headerTimeout, s.HTTP.ReadHeaderTimeout = cmp.Or(s.HTTP.ReadHeaderTimeout, s.HTTP.ReadTimeout), -1
-	s.conns.idleTimeout, s.HTTP.IdleTimeout = cmp.Or(s.HTTP.IdleTimeout, s.HTTP.ReadTimeout), -1
 	s.HTTP.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		defer s.calls.Done(s.calls.Add(call{r.Context(), r.Method, r.URL.Path}))
 		leaving := s.leaving.Load()
