@@ -15,7 +15,7 @@ import (
 
 const (
 	// maxIdle bounds the connections that wait for a request, so that they fit in a small container.
-	maxIdle = 2000
+	maxIdle = 1500
 	// headerGrace is how long a stop waits for headers that have begun to arrive.
 	headerGrace = 5 * time.Second
 )
@@ -96,22 +96,7 @@ func (s *connSet) all() []*conn {
 }
 
 // crowded reports that no more connections should be kept alive. Unlike closing an idle one, that loses no request.
-func (s *connSet) crowded() bool { return s.idle.Load() >= s.limit/4*3 }
-
-// trim enforces the limit on connections that no response can send away, such as those that never speak.
-func (s *connSet) trim() {
-	if s.idle.Load() < s.limit {
-		return
-	}
-	time.Sleep(10 * time.Millisecond) // for the newest to be read, if this is a burst of real requests
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	idle := slices.DeleteFunc(slices.Collect(maps.Keys(s.open)), func(c *conn) bool { return !c.idle })
-	slices.SortFunc(idle, func(a, b *conn) int { return a.since.Compare(b.since) })
-	for _, c := range idle[:max(0, int64(len(idle))-s.limit/8*7)] {
-		_ = c.Close()
-	}
-}
+func (s *connSet) crowded() bool { return s.idle.Load() >= s.limit }
 
 // patience is how long a connection may still be used after its last response or, if it has had none, from start.
 type patience struct {
@@ -150,11 +135,9 @@ func (c *conn) expected(p patience, began time.Time) bool {
 
 type listener struct {
 	net.Listener
-	conns *connSet
 }
 
 func (l listener) Accept() (net.Conn, error) {
-	l.conns.trim()
 	accepted, err := l.Listener.Accept()
 	if err != nil {
 		return nil, err

@@ -46,7 +46,7 @@ type connKey struct{}
 
 // New returns a Server for handler.
 func New(handler http.Handler, log *slog.Logger) *Server {
-	s := &Server{conns: connSet{limit: min(maxIdle, descriptorLimit()/2), open: map[*conn]struct{}{}}}
+	s := &Server{conns: connSet{limit: min(maxIdle, descriptorLimit()/8*3), open: map[*conn]struct{}{}}}
 	s.draining, s.announce = context.WithCancel(context.Background())
 	s.HTTP = http.Server{
 		Handler:           handler,
@@ -110,7 +110,7 @@ func (s *Server) Serve(l net.Listener) error {
 	s.hook.Do(s.addHooks)
 	defer s.listeners.Done(s.listeners.Add(true))
 	defer context.AfterFunc(s.draining, func() { _ = l.Close() })()
-	if err := s.HTTP.Serve(listener{l, &s.conns}); s.draining.Err() == nil {
+	if err := s.HTTP.Serve(listener{l}); s.draining.Err() == nil {
 		return err
 	}
 	return nil
