@@ -58,8 +58,7 @@ func (c *conn) CloseWrite() error {
 
 // A connSet holds the connections that net/http serves.
 type connSet struct {
-	limit int64 // of idle ones
-	idle  atomic.Int64
+	idle atomic.Int64
 
 	mu   sync.Mutex
 	open map[*conn]struct{}
@@ -96,7 +95,7 @@ func (s *connSet) all() []*conn {
 }
 
 // crowded reports that no more connections should be kept alive. Unlike closing an idle one, that loses no request.
-func (s *connSet) crowded() bool { return s.idle.Load() >= s.limit }
+func (s *connSet) crowded() bool { return s.idle.Load() >= maxIdle }
 
 // patience is how long a connection may still be used after its last response or, if it has had none, from start.
 type patience struct {

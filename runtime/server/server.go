@@ -46,7 +46,7 @@ type connKey struct{}
 
 // New returns a Server for handler.
 func New(handler http.Handler, log *slog.Logger) *Server {
-	s := &Server{conns: connSet{limit: min(maxIdle, descriptorLimit()/8*3), open: map[*conn]struct{}{}}}
+	s := &Server{conns: connSet{open: map[*conn]struct{}{}}}
 	s.draining, s.announce = context.WithCancel(context.Background())
 	s.HTTP = http.Server{
 		Handler:           handler,
