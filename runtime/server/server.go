@@ -28,7 +28,7 @@ type Server struct {
 	hook      sync.Once
 	conns     connSet
 	calls     inflight.Set[call]
-	listeners inflight.Set[bool]
+	listeners inflight.Set[net.Listener]
 
 	leaving  atomic.Bool
 	lastCall atomic.Pointer[time.Time] // since Drain, probes aside
@@ -65,7 +65,9 @@ func New(handler http.Handler, log *slog.Logger) *Server {
 func (s *Server) addHooks() {
 	handler, connState, connContext := s.HTTP.Handler, s.HTTP.ConnState, s.HTTP.ConnContext
 	s.HTTP.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		defer s.calls.Done(s.calls.Add(call{r.Context(), r.Method, r.URL.Path}))
+		call := &call{r.Context(), r.Method, r.URL.Path}
+		s.calls.Add(call)
+		defer s.calls.Done(call)
 		leaving := s.leaving.Load()
 		if leaving && !strings.HasPrefix(r.URL.Path, "/health/") {
 			s.lastCall.Store(new(time.Now()))
@@ -108,7 +110,8 @@ func (s *Server) Draining() <-chan struct{} { return s.draining.Done() }
 // Serve accepts connections until Shutdown, and then returns nil.
 func (s *Server) Serve(l net.Listener) error {
 	s.hook.Do(s.addHooks)
-	defer s.listeners.Done(s.listeners.Add(true))
+	s.listeners.Add(&l)
+	defer s.listeners.Done(&l)
 	defer context.AfterFunc(s.draining, func() { _ = l.Close() })()
 	if err := s.HTTP.Serve(listener{l}); s.draining.Err() == nil {
 		return err

@@ -31,9 +31,9 @@ func newGroup(ctx context.Context, fail func(error)) *group {
 
 // Go runs fn as a member.
 func (g *group) Go(name string, fn func(context.Context) error) {
-	slot := g.running.Add(name)
+	g.running.Add(&name)
 	go func() {
-		defer g.running.Done(slot)
+		defer g.running.Done(&name)
 		if err := guard.Call(func() error { return fn(g.ctx) }); err != nil {
 			g.fail(fmt.Errorf("%s: %w", name, err))
 		}
@@ -44,7 +44,11 @@ func (g *group) Go(name string, fn func(context.Context) error) {
 func (g *group) Wait(deadline time.Time) []string {
 	ctx, cancel := context.WithDeadline(context.Background(), deadline)
 	defer cancel()
-	return g.running.Wait(ctx)
+	var names []string
+	for _, name := range g.running.Wait(ctx) {
+		names = append(names, *name)
+	}
+	return names
 }
 
 // Stop cancels the members, and abandons those that outlast the deadline.

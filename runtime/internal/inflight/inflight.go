@@ -3,49 +3,44 @@ package inflight
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 )
 
-// Set holds one T for each piece of running work. The zero value is empty.
-// Every request passes through one, so it reuses slots instead of hashing or allocating.
-type Set[T comparable] struct {
+// Set is a sync.WaitGroup that knows its members, and whose Wait can give up. The zero value is empty.
+type Set[T any] struct {
 	mu      sync.Mutex
-	slots   []T // the zero T where free
-	free    []int
-	emptied chan struct{} // made by Wait
+	running map[*T]struct{}
+	emptied chan struct{} // made by Wait, and closed by the last Done
 }
 
-// Add records work, which is not the zero T, and returns the slot to give to Done.
-func (s *Set[T]) Add(work T) (slot int) {
+// Add records work until it is given to Done.
+func (s *Set[T]) Add(work *T) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.free) == 0 {
-		s.slots = append(s.slots, work)
-		return len(s.slots) - 1
+	if s.running == nil {
+		s.running = map[*T]struct{}{}
 	}
-	slot, s.free = s.free[len(s.free)-1], s.free[:len(s.free)-1]
-	s.slots[slot] = work
-	return slot
+	s.running[work] = struct{}{}
 }
 
 // Done forgets the work.
-func (s *Set[T]) Done(slot int) {
+func (s *Set[T]) Done(work *T) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	clear(s.slots[slot : slot+1])
-	s.free = append(s.free, slot)
-	if s.emptied != nil && len(s.free) == len(s.slots) {
+	delete(s.running, work)
+	if len(s.running) == 0 && s.emptied != nil {
 		close(s.emptied)
 		s.emptied = nil
 	}
 }
 
 // Wait blocks until nothing runs or ctx ends, and returns what still runs.
-func (s *Set[T]) Wait(ctx context.Context) []T {
+func (s *Set[T]) Wait(ctx context.Context) []*T {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for len(s.free) < len(s.slots) && ctx.Err() == nil {
+	for len(s.running) > 0 && ctx.Err() == nil {
 		if s.emptied == nil {
 			s.emptied = make(chan struct{})
 		}
@@ -57,6 +52,5 @@ func (s *Set[T]) Wait(ctx context.Context) []T {
 		}
 		s.mu.Lock()
 	}
-	var none T
-	return slices.DeleteFunc(slices.Clone(s.slots), func(work T) bool { return work == none })
+	return slices.Collect(maps.Keys(s.running))
 }
