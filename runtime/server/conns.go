@@ -1,145 +1,75 @@
 package server
 
 import (
-	"context"
-	"errors"
-	"io"
-	"maps"
-	"net"
 	"net/http"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 )
 
+// So many idle connections are kept alive. Together they take about 100 MiB, and so fit in a small container.
 const (
-	// maxIdle bounds the connections that wait for a request, so that they fit in a small container.
-	maxIdle = 1500
-	// headerGrace is how long a stop waits for headers that have begun to arrive.
-	headerGrace = 5 * time.Second
+	maxIdleHTTP1 = 1500
+	maxIdleHTTP2 = 1000
 )
-
-// A conn is an accepted connection, and what a stop must know of it.
-type conn struct {
-	net.Conn
-	opened    time.Time
-	draining  <-chan struct{}
-	cancel    context.CancelFunc // ends its requests' contexts
-	receiving atomic.Bool        // bytes have come since the last response
-	activity                     // guarded by the connSet's mutex
-	http2
-}
-
-type activity struct {
-	state http.ConnState
-	idle  bool // it waits for a request, which may be its first
-	since time.Time
-}
-
-func (c *conn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
-	if n > 0 {
-		c.receiving.Store(true)
-	}
-	return n, err
-}
-
-// ReadFrom keeps sendfile within net/http's reach.
-func (c *conn) ReadFrom(r io.Reader) (int64, error) { return io.Copy(c.Conn, r) }
-
-// CloseWrite lets net/http deliver a response before it drops a request's unread body.
-func (c *conn) CloseWrite() error {
-	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
-		return half.CloseWrite()
-	}
-	return errors.ErrUnsupported
-}
 
 // A connSet holds the connections that net/http serves.
 type connSet struct {
-	idle atomic.Int64
+	// The protocols are counted apart, so that hoarders of HTTP/1 cannot cost a proxy its few h2c connections.
+	idleHTTP1 atomic.Int64
+	idleHTTP2 atomic.Int64
+	// Hijacked connections are only counted. Their owners may never close them, and the set would then leak them.
+	hijacked atomic.Int64
 
 	mu   sync.Mutex
 	open map[*conn]struct{}
 }
 
+// move records each state that net/http reports.
 func (s *connSet) move(c *conn, state http.ConnState) {
-	next := activity{state: state, idle: state == http.StateNew || state == http.StateIdle}
-	if next.idle {
-		next.since = time.Now()
-		c.receiving.Store(false)
-		s.idle.Add(1)
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if c.idle {
-		s.idle.Add(-1)
+	c.state = state
+	c.since = time.Now()
+	c.hurried = false
+	c.answered.Store(nil)
+	if c.idleCount != nil {
+		c.idleCount.Add(-1)
+		c.idleCount = nil
 	}
-	c.activity = next
 	switch state {
 	case http.StateNew:
 		s.open[c] = struct{}{}
+	case http.StateIdle:
+		c.receiving.Store(false)
+		c.idleCount = &s.idleHTTP1
+		if c.isHTTP2.Load() {
+			c.idleCount = &s.idleHTTP2
+		}
+		c.idleCount.Add(1)
+	case http.StateHijacked:
+		s.hijacked.Add(1)
+		c.hijacked.Store(true)
+		delete(s.open, c)
 	case http.StateClosed:
 		c.cancel()
-		fallthrough
-	case http.StateHijacked:
 		delete(s.open, c)
 	}
 }
 
-func (s *connSet) all() []*conn {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Collect(maps.Keys(s.open))
+// crowded reports whether enough connections that speak c's protocol are being kept alive.
+func (s *connSet) crowded(c *conn) bool {
+	if c.isHTTP2.Load() {
+		return s.idleHTTP2.Load() >= maxIdleHTTP2
+	}
+	return s.idleHTTP1.Load() >= maxIdleHTTP1
 }
 
-// crowded reports that no more connections should be kept alive. Unlike closing an idle one, that loses no request.
-func (s *connSet) crowded() bool { return s.idle.Load() >= maxIdle }
-
-// patience is how long a connection may still be used after its last response or, if it has had none, from start.
-type patience struct {
-	length time.Duration
-	start  time.Time
-}
-
-// retire closes the connections on which no request is expected, and reports whether none is left.
-func (s *connSet) retire(p patience, began time.Time) bool {
+// each calls visit for every open connection, while none can change its state.
+func (s *connSet) each(visit func(*conn)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	left := 0
 	for c := range s.open {
-		c.goAway()
-		if c.expected(p, began) {
-			left++
-		} else {
-			_ = c.Close()
-		}
+		visit(c)
 	}
-	return left == 0
-}
-
-func (c *conn) expected(p patience, began time.Time) bool {
-	switch {
-	case !c.idle || time.Since(c.since) < p.length:
-		return true
-	case c.isHTTP2.Load():
-		return c.unsettled()
-	case c.receiving.Load():
-		return min(time.Since(c.since), time.Since(began)) < headerGrace
-	default:
-		return c.state == http.StateNew && time.Since(p.start) < p.length
-	}
-}
-
-type listener struct {
-	net.Listener
-}
-
-func (l listener) Accept() (net.Conn, error) {
-	accepted, err := l.Listener.Accept()
-	if err != nil {
-		return nil, err
-	}
-	return &conn{Conn: accepted, opened: time.Now()}, nil
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"time"
 
 	"github.com/xihan-app/xihan-app/runtime/server"
 )
@@ -17,6 +18,7 @@ func Example() {
 		<-server.Draining(r.Context())
 		fmt.Fprint(w, "goodbye")
 	}), slog.Default())
+	stream.HTTP.MaxHeaderBytes = 64 << 10
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		panic(err)
@@ -28,8 +30,11 @@ func Example() {
 	}
 	defer response.Body.Close()
 
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+	defer cancel()
 	stream.Drain() // a real service now waits until it has left its load balancer
-	err = stream.Shutdown(context.Background())
+	stream.AwaitQuiet(ctx, 100*time.Millisecond)
+	err = stream.Shutdown(ctx)
 	body, _ := io.ReadAll(response.Body)
 	fmt.Println(string(body), err)
 	// Output: goodbye <nil>

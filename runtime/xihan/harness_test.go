@@ -51,9 +51,9 @@ func withApp(t *testing.T, env []string, test func(*testing.T, *harness)) {
 			Logger: h.log.Logger(), HTTPListener: h.Listener, AdminListener: h.admin, Cluster: h.api.Cluster(h.link.Network),
 		})
 		require.NoError(t, err)
+		defer pass(2 * time.Hour) // for what the test left hanging
+		defer h.stop()
 		test(t, h)
-		h.stop()
-		pass(2 * time.Hour) // for what the test left hanging
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/xihan-app/xihan-app/runtime/internal/guard"
+	"github.com/xihan-app/xihan-app/runtime/internal/handshake"
 	"github.com/xihan-app/xihan-app/runtime/jobs"
 	"github.com/xihan-app/xihan-app/runtime/lifecycle"
 	"github.com/xihan-app/xihan-app/runtime/server"
@@ -150,7 +151,7 @@ func (r *run) start(allowed context.Context, releaseChanges func(), grpcListener
 	releaseChanges()
 	if r.grpc != nil {
 		r.ports.Go("gRPC server", func(context.Context) error {
-			if err := r.grpc.Serve(server.GRPCListener(grpcListener, r.Draining())); r.active.Err() == nil {
+			if err := r.grpc.Serve(handshake.Bound(grpcListener, r.Draining())); r.active.Err() == nil {
 				return err
 			}
 			return nil // a stop may have come before Serve
