@@ -7,6 +7,9 @@ image:
 
 replicas: 2
 
+ports:
+  admin: 9090
+
 shutdown:
   graceSeconds: 25
 

@@ -62,12 +62,16 @@ properties:
       properties:
         type: {type: string, minLength: 1}
         secret: objectName
+        defaultMode: {type: integer, minimum: 0, maximum: 511}
   probes:
     properties:
       startupSeconds: seconds
       startupPeriodSeconds: seconds
       periodSeconds: seconds
       timeoutSeconds: seconds
+      startupPath: urlPath
+      readinessPath: urlPath
+      livenessPath: urlPath
   shutdown:
     properties:
       graceSeconds: seconds
@@ -75,11 +79,13 @@ properties:
       preStopSeconds: secondsOrZero
   leader:
     properties:
+      enabled: boolean
       lease: dnsLabel
       watch: boolean
   replicas: countOrZero
   scaling:
     properties:
+      external: boolean
       min: count
       max: count
       cpuPercent: countOrZero
@@ -205,6 +211,7 @@ definitions:
   countOrZero: {type: integer, minimum: 0, maximum: 2147483647}
   countOrPercent: {type: [integer, string], minimum: 0, maximum: 2147483647, pattern: '^(100|[1-9]?[0-9])%$'}
   quantity: {type: [number, string], minimum: 0, pattern: '^\+?(\d+\.?\d*|\.\d+)([numkMGTPE]|[KMGTPE]i|[eE][+-]?\d\d?)?$'}
+  urlPath: {type: string, pattern: '^/\S*$'}
   duration: {type: string, pattern: '^([0-9]+(h|m|s|ms))+$'}
   dnsLabel: {type: string, pattern: '^[a-z0-9]([a-z0-9-]*[a-z0-9])?$', maxLength: 63}
   objectName: {type: string, pattern: '^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$', maxLength: 253}

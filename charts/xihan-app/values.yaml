@@ -47,13 +47,13 @@ config:
   harmlessKeys: []
   # -- Mounts a ConfigMap that someone else manages, in place of `contents`. The chart cannot check it.
   existingConfigMap: null
-  # -- Follows the ConfigMap through the API server, so an edit need not wait for the kubelet. Only for `runtime: go`. Unset, it is on with `leader.lease`, which needs a token anyway.
+  # -- Follows the ConfigMap through the API server, so an edit need not wait for the kubelet. Only for `runtime: go`. Unset, it is on with a Lease, which needs a token anyway.
   watch: null
   # -- Rolls the Pods when `contents` changes, for apps that read settings once. Old Pods keep the old files. For text files of up to 200 KiB in all.
   restartOnChange: false
-  # -- Before an upgrade changes the files, the new image checks them in a hook Pod. Only for `runtime: go`.
+  # -- Before an upgrade changes the files, the new image checks them in a hook Job. Only for `runtime: go`.
   check: true
-  # -- The check's deadline, from when its Pod reaches a node. It includes pulling the image.
+  # -- The check's deadline. It includes waiting for a node and pulling the image.
   checkTimeoutSeconds: 120
 # -- Variable name to text, which the process sees exactly. `A__B` overrides the setting `A:B` of every file.
 environment: {}
@@ -61,7 +61,7 @@ environment: {}
 extraEnv: []
 # -- Kubernetes `envFrom` entries. The chart's own variables win over them.
 envFrom: []
-# -- Name to `{type, secret}`, both optional. Mounts the Secret (`<name>-<binding>` by default) at `/bindings/<binding>`. You create it, so that no credential passes through Helm.
+# -- Name to `{type, secret, defaultMode}`, all optional. Mounts the Secret (`<name>-<binding>` by default) at `/bindings/<binding>`. You create it, so that no credential passes through Helm.
 bindings: {}
 
 ## Lifecycle
@@ -75,6 +75,12 @@ probes:
   periodSeconds: 10
   # -- For each probe's answer.
   timeoutSeconds: 2
+  # -- The startup probe's path, on the port `http`.
+  startupPath: /health/startup
+  # -- The readiness probe's path.
+  readinessPath: /health/ready
+  # -- The liveness probe's path.
+  livenessPath: /health/live
 shutdown:
   # -- The app's whole time to stop. The Pod gets 5 s more, so the kubelet never kills an app that keeps to it.
   graceSeconds: 30
@@ -83,16 +89,20 @@ shutdown:
   # -- A sleep before SIGTERM, which is added to the Pod's termination period. Unset, `runtime: go` has none, and other images sleep 3 s of the 5 s margin.
   preStopSeconds: null
 leader:
-  # -- The Lease to elect a leader on. The app creates it, so an upgrade never resets it.
+  # -- Elects a leader on a Lease. The app creates it, so an upgrade never resets it. Unset, it is on if `lease` is set.
+  enabled: null
+  # -- The Lease's name, which no other app in the namespace may use. Unset, it is `name`.
   lease: null
   # -- Lets followers watch the Lease. Without it they poll.
   watch: true
 
 ## Scale and rollout
 
-# -- `0` parks the app. `null` leaves the count to an outside autoscaler such as KEDA, as `scaling` does to the chart's own.
+# -- `0` parks the app. It is unused under `scaling`.
 replicas: 1
 scaling:
+  # -- Leaves the count to an outside autoscaler, such as KEDA.
+  external: false
   # -- With `max`, adds a HorizontalPodAutoscaler. Best set from the first install: adding it later drops to one Pod for a moment.
   min: null
   # -- At least `min`.
@@ -120,7 +130,7 @@ revisionHistoryLimit: 10
 podDisruptionBudget:
   # -- The budget exists with at least two replicas, or when you set a figure below. On a single Pod it would block node drains.
   enabled: true
-  # -- A number or a percentage. With neither this nor `maxUnavailable`, it is 1; under `replicas: null`, `maxUnavailable` is.
+  # -- A number or a percentage. With neither this nor `maxUnavailable`, it is 1; under `scaling.external`, `maxUnavailable` is.
   minAvailable: null
   # -- In place of `minAvailable`.
   maxUnavailable: null
@@ -213,11 +223,11 @@ serviceMonitor:
 ## Identity and security
 
 serviceAccount:
-  # -- False uses an existing account. The Roles for `leader.lease` and `config.watch` are still bound to it.
+  # -- False uses an existing account. The Roles for `leader` and `config.watch` are still bound to it.
   create: true
   # -- Unset, a created account is called `name`.
   name: null
-  # -- Mounts an API token for the app's own use. `leader.lease` and `config.watch` get one anyway.
+  # -- Mounts an API token for the app's own use. `leader` and `config.watch` get one anyway.
   automount: false
   # -- For cloud workload identity, for instance.
   annotations: {}
@@ -249,7 +259,7 @@ nodeSelector: {}
 tolerations: []
 # -- The Pods' `affinity`.
 affinity: {}
-# -- Unset, replicas prefer different nodes; `[]` turns that off. An entry without `labelSelector` selects this app.
+# -- Unset, replicas prefer different nodes and zones; `[]` turns that off. An entry without `labelSelector` selects this app.
 topologySpreadConstraints: null
 # -- An existing PriorityClass.
 priorityClassName: null

@@ -2,7 +2,6 @@ package chart_test
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -12,9 +11,10 @@ import (
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/engine"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -25,43 +25,33 @@ import (
 
 const someConfig = "config: {contents: {a.json: {Banner: new}}}\n"
 
-// checkOf returns a release's check Pod, and all of the check's objects.
-func checkOf(t *testing.T, out rendered) (*corev1.Pod, rendered) {
+// checkOf returns a release's check, and its copy of the files.
+func checkOf(t tester, out rendered) (*batchv1.Job, *corev1.ConfigMap) {
 	t.Helper()
 	hooks := rendered{objects: out.checks}
-	pod := one[*corev1.Pod](t, hooks)
+	require.Len(t, hooks.objects, 2)
+	job := one[*batchv1.Job](t, hooks)
 	requireDistinct(t, append(hooks.ids(), out.ids()...))
-	require.Empty(t, validation.IsDNS1123Label(pod.Name))
-	requireRestricted(t, corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec})
-	require.Empty(t, pod.Spec.InitContainers)
-	require.Len(t, pod.Spec.Containers, 1)
-	var volumes, mounted []string
-	for _, volume := range pod.Spec.Volumes {
-		volumes = append(volumes, volume.Name)
-	}
-	for _, mount := range pod.Spec.Containers[0].VolumeMounts {
-		mounted = append(mounted, mount.Name)
-	}
-	requireDistinct(t, volumes)
-	require.Subset(t, volumes, mounted)
-	return pod, hooks
+	require.Empty(t, validation.IsDNS1123Label(job.Name))
+	_, err := labels.ValidatedSelectorFromSet(job.Spec.Template.Labels)
+	require.NoError(t, err)
+	require.Empty(t, job.Spec.Template.Spec.InitContainers)
+	require.Len(t, job.Spec.Template.Spec.Containers, 1)
+	return job, one[*corev1.ConfigMap](t, hooks)
 }
 
-func checkPod(t *testing.T, values string) *corev1.Pod {
+func checkPod(t *testing.T, values string) corev1.PodTemplateSpec {
 	t.Helper()
-	pod, _ := checkOf(t, render(t, input{Values: someConfig, Overlay: values}))
-	return pod
+	job, _ := checkOf(t, render(t, input{Values: someConfig, Overlay: values}))
+	requireRestricted(t, job.Spec.Template)
+	return job.Spec.Template
 }
 
-func checkVolume(t *testing.T, pod *corev1.Pod, name string) corev1.VolumeSource {
+func volumeOf(t *testing.T, pod corev1.PodSpec, name string) corev1.VolumeSource {
 	t.Helper()
-	i := slices.IndexFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == name })
+	i := slices.IndexFunc(pod.Volumes, func(volume corev1.Volume) bool { return volume.Name == name })
 	require.GreaterOrEqual(t, i, 0, "no volume %s", name)
-	return pod.Spec.Volumes[i].VolumeSource
-}
-
-func checkNeeds(pod *corev1.Pod) []string {
-	return filepath.SplitList(environment(pod.Spec.Containers[0])["XIHAN_CHECK_NEEDS"])
+	return pod.Volumes[i].VolumeSource
 }
 
 // inCluster renders an upgrade whose `lookup` finds the live objects, and returns the check's.
@@ -76,7 +66,7 @@ func inCluster(t *testing.T, in input, live ...runtime.Object) rendered {
 	require.NoError(t, err)
 	files, err := engine.RenderWithClientProvider(chart, values, liveObjects{fake.NewSimpleDynamicClient(scheme.Scheme, live...)})
 	require.NoError(t, err)
-	return rendered{objects: decode(t, files["xihan-app/templates/check.yaml"]), notes: files["xihan-app/templates/NOTES.txt"]}
+	return rendered{objects: decode(t, files["xihan-app/templates/check.yaml"])}
 }
 
 type liveObjects struct{ dynamic.Interface }
@@ -86,61 +76,90 @@ func (l liveObjects) GetClientFor(apiVersion, kind string) (dynamic.Namespaceabl
 	return l.Resource(version.WithResource(strings.ToLower(kind) + "s")), true, err
 }
 
-func TestCheckRunsTheNewAppOnACopyOfTheNewFiles(t *testing.T) {
-	in := withFile("logo.png", "\x89PNG\x00\xff")
-	in.Values = someConfig + `
+func TestCheckRunsTheNewAppOnTheLiveFilesAndTheNew(t *testing.T) {
+	t.Parallel()
+	for name, overlay := range map[string]string{
+		"mounted":              "",
+		"with restartOnChange": "config: {restartOnChange: true, contents: {logo.png: null}}",
+		"under a long name":    "name: " + strings.Repeat("n", 63),
+	} {
+		t.Run(name, func(t *testing.T) {
+			in := input{Overlay: overlay, SetFile: map[string]string{}, Values: someConfig + `
 image: {repository: shop, tag: v2}
 command: [/shop]
 args: [--A:B=c]
 leader: {lease: shop}
-extraEnv: [{name: EMPTY}]`
-	for i, text := range awkwardTexts {
-		in.SetFile[fmt.Sprint("environment.V", i)], in.SetFile[contentsKey(fmt.Sprint(i, ".txt"))] = text, text
-	}
-	for name, overlay := range map[string]string{"mounted": "", "with restartOnChange": "config: {restartOnChange: true}", "under a long name": "name: " + strings.Repeat("n", 63)} {
-		t.Run(name, func(t *testing.T) {
-			in.Overlay = overlay
-			if strings.Contains(overlay, "restartOnChange") {
-				delete(in.SetFile, contentsKey("logo.png"))
+extraEnv: [{name: EMPTY}]`}
+			if !strings.Contains(overlay, "logo.png") {
+				in.SetFile[contentsKey("logo.png")] = "\x89PNG\x00\xff"
+			}
+			for i, text := range awkwardTexts {
+				in.SetFile[fmt.Sprint("environment.V", i)] = text
+				in.SetFile[contentsKey(fmt.Sprint(i, ".txt"))] = text
 			}
 			out := render(t, in)
-			pod, hooks := checkOf(t, out)
-			app, check := out.container(t), pod.Spec.Containers[0]
+			job, copied := checkOf(t, out)
+			pod := job.Spec.Template.Spec
+			app, check := out.container(t), pod.Containers[0]
 			require.Equal(t, "shop:v2", check.Image)
 			require.Equal(t, app.Command, check.Command)
 			require.Equal(t, app.Args, check.Args)
-			require.Equal(t, app.VolumeMounts, check.VolumeMounts)
+			require.False(t, *pod.AutomountServiceAccountToken, "it could stand for election")
+			require.NotContains(t, fmt.Sprint(job.Spec.Template.Annotations), "xihan.config-")
 
 			want := environment(app)
+			delete(want, "XIHAN_POD_TEMPLATE")
 			want["XIHAN_CHECK_CONFIG"] = "true"
+			want["XIHAN_LIVE_CONFIG_PATH"] = "/xihan-live-config"
 			want["XiHan__Configuration__Kubernetes__ConfigMap"] = "(this image has no check mode: rebuild it with the current runtime, or set config.check=false)"
 			require.Equal(t, want, environment(check))
 			require.Len(t, check.Env, len(want))
-			require.False(t, *pod.Spec.AutomountServiceAccountToken, "it could stand for election")
 
-			live, copied := one[*corev1.ConfigMap](t, out), one[*corev1.ConfigMap](t, hooks)
+			live := one[*corev1.ConfigMap](t, out)
+			delete(live.Data, markKey)
 			require.Equal(t, live.Data, copied.Data)
 			require.Equal(t, live.BinaryData, copied.BinaryData)
-			require.Equal(t, copied.Name, checkVolume(t, pod, "config").ConfigMap.Name)
+			require.Equal(t, copied.Name, volumeOf(t, pod, "config").ConfigMap.Name)
+			requireYAML(t, `configMap: {name: `+live.Name+`, optional: true}`, volumeOf(t, pod, "xihan-live-config"))
+			liveMount := corev1.VolumeMount{Name: "xihan-live-config", MountPath: "/xihan-live-config", ReadOnly: true}
+			require.Equal(t, append(app.VolumeMounts, liveMount), check.VolumeMounts)
 		})
 	}
 }
 
-func TestCheckIsAHookWithADeadline(t *testing.T) {
-	pod, hooks := checkOf(t, render(t, input{Values: someConfig, Upgrade: true}))
-	both := map[string]string{"helm.sh/hook": "pre-upgrade,pre-rollback", "helm.sh/hook-delete-policy": "before-hook-creation,hook-succeeded"}
-	require.Subset(t, one[*corev1.ConfigMap](t, hooks).Annotations, both)
-	require.Subset(t, pod.Annotations, both)
-	require.Equal(t, "hook-failed", pod.Annotations["helm.sh/hook-output-log-policy"])
-	require.Equal(t, corev1.RestartPolicyNever, pod.Spec.RestartPolicy)
-	require.EqualValues(t, 120, *pod.Spec.ActiveDeadlineSeconds)
-
-	installed := checkPod(t, "config: {checkTimeoutSeconds: 7}")
-	require.EqualValues(t, 7, *installed.Spec.ActiveDeadlineSeconds)
-	require.Equal(t, "pre-upgrade", installed.Annotations["helm.sh/hook"], "a rollback to an install, whose image may have no check mode")
+func TestCheckIsAHookThatEnds(t *testing.T) {
+	t.Parallel()
+	job, files := checkOf(t, render(t, input{Values: someConfig, Upgrade: true}))
+	t.Run("never before a rollback", func(t *testing.T) {
+		require.Equal(t, "pre-upgrade", files.Annotations["helm.sh/hook"])
+		require.Equal(t, "pre-upgrade", job.Annotations["helm.sh/hook"])
+	})
+	t.Run("once, and within its deadline", func(t *testing.T) {
+		require.Equal(t, corev1.RestartPolicyNever, job.Spec.Template.Spec.RestartPolicy)
+		require.Zero(t, *job.Spec.BackoffLimit)
+		require.EqualValues(t, 120, *job.Spec.ActiveDeadlineSeconds)
+		hurried, _ := checkOf(t, render(t, input{Values: someConfig, Set: "config.checkTimeoutSeconds=7"}))
+		require.EqualValues(t, 7, *hurried.Spec.ActiveDeadlineSeconds)
+	})
+	t.Run("a failed one stays for an hour", func(t *testing.T) {
+		require.Equal(t, "before-hook-creation,hook-succeeded", job.Annotations["helm.sh/hook-delete-policy"])
+		require.EqualValues(t, 3600, *job.Spec.TTLSecondsAfterFinished)
+	})
+	t.Run("Helm prints its log, but not under Flux", func(t *testing.T) {
+		require.Equal(t, "hook-failed", job.Annotations["helm.sh/hook-output-log-policy"])
+		underFlux, _ := checkOf(t, render(t, input{Values: someConfig, APIs: []string{"helm.toolkit.fluxcd.io/v2"}}))
+		require.NotContains(t, underFlux.Annotations, "helm.sh/hook-output-log-policy")
+	})
+	t.Run("its name follows the files and the Pod", func(t *testing.T) {
+		for set, same := range map[string]bool{"replicas=3": true, "image.tag=v2": false, `config.contents.a\.json.Banner=newer`: false} {
+			other, _ := checkOf(t, render(t, input{Values: someConfig, Set: set}))
+			require.Equal(t, same, job.Name == other.Name, set)
+		}
+	})
 }
 
 func TestCheckIsLeftOut(t *testing.T) {
+	t.Parallel()
 	for name, values := range map[string]string{
 		"when it is off":           "config: {check: false}",
 		"for .NET":                 "runtime: dotnet",
@@ -155,124 +174,118 @@ func TestCheckIsLeftOut(t *testing.T) {
 	}
 }
 
-func TestCheckRunsOnlyForFilesThatHelmHasNotApplied(t *testing.T) {
-	applied := func(values string) *corev1.ConfigMap {
-		return one[*corev1.ConfigMap](t, render(t, input{Values: values}))
-	}
-	same, older := applied(someConfig), applied("config: {contents: {a.json: {Banner: old}}}")
-	edited := func(configMap, to *corev1.ConfigMap) *corev1.ConfigMap {
-		return &corev1.ConfigMap{ObjectMeta: configMap.ObjectMeta, Data: to.Data}
-	}
-	unannotated := same.DeepCopy()
-	unannotated.Annotations = nil
-
+func TestCheckRunsOnlyWhenTheFilesChange(t *testing.T) {
+	t.Parallel()
+	const installed = someConfig + "imagePullSecrets: [{name: registry}]"
+	out := render(t, file(installed))
 	for name, c := range map[string]struct {
-		live *corev1.ConfigMap
-		runs bool
+		overlay string
+		runs    bool
 	}{
-		"the same files":                       {same, false},
-		"the same files, from chart 0.1.0":     {unannotated, false},
-		"other files":                          {older, true},
-		"the same files, since edited by hand": {edited(same, older), true},
-		"an edit by hand, now in the values":   {edited(older, same), true},
+		"the same values":             {"", false},
+		"a new mark alone":            {"image: {tag: v2}", false},
+		"an edit":                     {"config: {contents: {a.json: {Banner: newer}}}", true},
+		"a new file and a new image":  {"{config: {contents: {b.json: {}}}, image: {tag: v2}}", true},
+		"but not with a new pull key": {"{config: {contents: {b.json: {}}}, imagePullSecrets: [{name: new}]}", false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			require.Equal(t, c.runs, len(inCluster(t, input{Values: someConfig, Set: "image.tag=v2"}, c.live).objects) > 0)
+			hooks := inCluster(t, input{Values: installed, Overlay: c.overlay}, one[*corev1.ConfigMap](t, out), one[*appsv1.Deployment](t, out))
+			require.Equal(t, c.runs, len(hooks.objects) > 0)
+		})
+	}
+	t.Run("a binary file", func(t *testing.T) {
+		live := one[*corev1.ConfigMap](t, render(t, withFile("a.bin", "\xff")))
+		require.Empty(t, inCluster(t, withFile("a.bin", "\xff"), live).objects)
+		require.NotEmpty(t, inCluster(t, withFile("a.bin", "\xfe"), live).objects)
+	})
+}
+
+func TestCheckKeepsWhatPoliciesAskFor(t *testing.T) {
+	t.Parallel()
+	out := render(t, file(someConfig+`
+podLabels: {tier: web}
+commonLabels: {team: shop}
+podAnnotations: {owner: shop}
+priorityClassName: critical
+nodeSelector: {pool: apps}
+tolerations: [{key: apps, operator: Exists}]
+resources: {requests: {cpu: 100m}, limits: {memory: 128Mi, example.com/gpu: 1}, claims: [{name: gpu}]}
+extraPodSpec: {runtimeClassName: sandbox, hostUsers: false, resourceClaims: [{name: gpu, resourceClaimName: gpu}]}
+affinity:
+  nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: arm, operator: Exists}]}]}}`))
+	job, _ := checkOf(t, out)
+	app, check := out.pod(t), job.Spec.Template.Spec
+	require.Subset(t, job.Spec.Template.Labels, map[string]string{"tier": "web", "team": "shop", "xihan.check": "demo"})
+	require.Equal(t, "shop", job.Spec.Template.Annotations["owner"])
+	kept := func(pod corev1.PodSpec) []any {
+		main := pod.Containers[0]
+		return []any{
+			pod.PriorityClassName, pod.NodeSelector, pod.Tolerations, pod.Affinity.NodeAffinity, pod.RuntimeClassName, pod.HostUsers,
+			pod.SecurityContext, main.SecurityContext, main.StartupProbe, main.ReadinessProbe, main.LivenessProbe,
+		}
+	}
+	require.Equal(t, kept(app), kept(check))
+	requireYAML(t, `{requests: {cpu: 100m}, limits: {memory: 128Mi}}`, check.Containers[0].Resources)
+	require.Empty(t, check.ResourceClaims)
+}
+
+func TestNothingOfTheAppCountsTheCheck(t *testing.T) {
+	t.Parallel()
+	pod := checkPod(t, `
+podLabels: {tier: web, shard: a, group: b, edge: c}
+affinity:
+  podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: node, labelSelector: {matchLabels: {tier: web}}}]}
+topologySpreadConstraints:
+  - {maxSkew: 1, topologyKey: zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchExpressions: [{key: shard, operator: In, values: [a]}]}}
+extraObjects:
+  - {apiVersion: v1, kind: Service, metadata: {name: edge}, spec: {selector: {edge: c}}}`)
+	for _, selector := range []string{"app.kubernetes.io/name=demo", "app.kubernetes.io/instance=demo", "tier=web", "shard=a", "edge=c"} {
+		parsed, err := metav1.ParseToLabelSelector(selector)
+		require.NoError(t, err)
+		require.NotSubset(t, pod.Labels, parsed.MatchLabels)
+	}
+	require.Equal(t, "b", pod.Labels["group"])
+	require.NotEmpty(t, pod.Spec.ReadinessGates)
+	require.Nil(t, pod.Spec.Affinity)
+	require.Empty(t, pod.Spec.TopologySpreadConstraints)
+	require.Empty(t, pod.Spec.Containers[0].Ports, "on the host's network they would clash with the app's")
+}
+
+func TestHooksOptOutOfInjectors(t *testing.T) {
+	t.Parallel()
+	out := render(t, file(someConfig+`
+commonLabels: {sidecar.istio.io/inject: "true"}
+podAnnotations: {linkerd.io/inject: enabled, vault.hashicorp.com/agent-inject: "true"}`))
+	job, _ := checkOf(t, out)
+	for name, pod := range map[string]metav1.ObjectMeta{"the check": job.Spec.Template.ObjectMeta, "helm test": one[*corev1.Pod](t, out).ObjectMeta} {
+		t.Run(name, func(t *testing.T) {
+			require.Subset(t, pod.Labels, map[string]string{"sidecar.istio.io/inject": "false", "kuma.io/sidecar-injection": "disabled"})
+			require.Subset(t, pod.Annotations, map[string]string{"linkerd.io/inject": "disabled", "vault.hashicorp.com/agent-inject": "false"})
 		})
 	}
 }
 
-func TestCheckStaysOutOfSelectorsAndMeshes(t *testing.T) {
-	pod := checkPod(t, `
-replicas: 3
-podLabels: {tier: web, sidecar.istio.io/inject: "true"}
-podAnnotations: {linkerd.io/inject: enabled, dapr.io/enabled: "true"}
-commonLabels: {team: shop}
-priorityClassName: critical
-nodeSelector: {pool: apps}
-tolerations: [{key: apps, operator: Exists}]
-extraPodSpec: {runtimeClassName: sandbox, hostUsers: false, schedulingGates: [{name: later}]}
-affinity:
-  nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: arm, operator: Exists}]}]}}
-  podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: node, labelSelector: {matchLabels: {tier: web}}}]}`)
-
-	require.Subset(t, pod.Labels, map[string]string{
-		"app.kubernetes.io/name": "check.demo", "app.kubernetes.io/instance": "check.demo", "team": "shop", "sidecar.istio.io/inject": "false",
-	})
-	require.NotContains(t, pod.Labels, "tier")
-	require.Equal(t, "disabled", pod.Annotations["linkerd.io/inject"])
-	require.NotContains(t, pod.Annotations, "dapr.io/enabled")
-	require.NotEmpty(t, pod.Spec.ReadinessGates)
-
-	require.Nil(t, pod.Spec.Affinity.PodAntiAffinity)
-	require.Empty(t, pod.Spec.TopologySpreadConstraints)
-	require.Empty(t, pod.Spec.PriorityClassName)
-	require.Empty(t, pod.Spec.SchedulingGates)
-	require.NotNil(t, pod.Spec.Affinity.NodeAffinity)
-	require.Equal(t, map[string]string{"pool": "apps"}, pod.Spec.NodeSelector)
-	require.Len(t, pod.Spec.Tolerations, 1)
-	require.Equal(t, "sandbox", *pod.Spec.RuntimeClassName)
-	require.False(t, *pod.Spec.HostUsers)
-}
-
 func TestCheckWaitsForNoSecretOrVolume(t *testing.T) {
+	t.Parallel()
 	pod := checkPod(t, `
 bindings: {db: {type: queue}}
-envFrom: [{secretRef: {name: demo-db}}, {configMapRef: {name: flags, optional: true}}]
+envFrom: [{secretRef: {name: demo-db}}, {configMapRef: {name: flags}}]
 extraEnv: [{name: A, valueFrom: {secretKeyRef: {name: mail, key: Login}}}]
+sidecars: [{name: proxy, image: proxy}]
 extraVolumes:
   - {name: data, persistentVolumeClaim: {claimName: data}}
-  - {name: unused, persistentVolumeClaim: {claimName: unused}}
-  - {name: scratch, emptyDir: {}}
   - {name: trust, projected: {sources: [{configMap: {name: roots}}]}}
-extraVolumeMounts: [{name: data, mountPath: /data}, {name: scratch, mountPath: /scratch}, {name: trust, mountPath: /trust}]`)
-	check := pod.Spec.Containers[0]
-
-	requireYAML(t, `secret: {secretName: demo-db, optional: true}`, checkVolume(t, pod, "binding-db"))
-	requireYAML(t, `projected: {sources: [{configMap: {name: roots, optional: true}}]}`, checkVolume(t, pod, "trust"))
-	requireYAML(t, `emptyDir: {}`, checkVolume(t, pod, "data"))
+extraVolumeMounts: [{name: data, mountPath: /data}, {name: trust, mountPath: /trust}]`).Spec
+	check := pod.Containers[0]
+	requireYAML(t, `secret: {secretName: demo-db, optional: true}`, volumeOf(t, pod, "binding-db"))
+	requireYAML(t, `projected: {sources: [{configMap: {name: roots, optional: true}}]}`, volumeOf(t, pod, "trust"))
+	requireYAML(t, `emptyDir: {}`, volumeOf(t, pod, "data"))
 	requireYAML(t, `[{secretRef: {name: demo-db, optional: true}}, {configMapRef: {name: flags, optional: true}}]`, check.EnvFrom)
 	requireYAML(t, `secretKeyRef: {name: mail, key: Login, optional: true}`, check.Env[len(check.Env)-1].ValueFrom)
-	require.Equal(t, []string{"/needs/configmap.roots/[^.]*", "/needs/secret.demo-db/[^.]*", "/needs/secret.mail.Login/[^.]*", "/needs/volume.data"}, checkNeeds(pod))
-
-	i := slices.IndexFunc(check.VolumeMounts, func(mount corev1.VolumeMount) bool { return mount.MountPath == "/needs/secret.mail.Login" })
-	requireYAML(t, `projected: {sources: [{secret: {name: mail, optional: true, items: [{key: Login, path: value}]}}]}`, checkVolume(t, pod, check.VolumeMounts[i].Name))
-}
-
-func TestCheckKnowsWhatOtherContainersWouldProvide(t *testing.T) {
-	require.Equal(t, []string{"/needs/vault", "/needs/volume.certs"}, checkNeeds(checkPod(t, `
-podAnnotations: {vault.hashicorp.com/agent-inject: "true"}
-initContainers: [{name: fetch, image: fetch, volumeMounts: [{name: certs, mountPath: /out}]}]
-extraVolumes: [{name: certs, emptyDir: {}}]
-extraVolumeMounts: [{name: certs, mountPath: /certs}]`)))
-	require.Empty(t, checkNeeds(checkPod(t, `initContainers: [{name: migrate, args: [migrate]}]`)))
-}
-
-func TestCheckCopiesTheSecretsThatTheUpgradeCreates(t *testing.T) {
-	pod, hooks := checkOf(t, render(t, input{Values: someConfig + `
-bindings: {db: {type: queue}}
-envFrom: [{secretRef: {name: demo-db}}]
-imagePullSecrets: [{name: registry}, {name: theirs}]
-extraObjects:
-  - {apiVersion: v1, kind: Secret, metadata: {name: demo-db}, stringData: {uri: new}}
-  - {apiVersion: v1, kind: Secret, metadata: {name: registry}, type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: "{}"}}
-  - {apiVersion: v1, kind: Secret, metadata: {name: unused}, stringData: {a: b}}`}))
-
-	copies := map[string]*corev1.Secret{}
-	for _, each := range all[*corev1.Secret](hooks) {
-		copies[each.Name] = each
-		require.Contains(t, each.Annotations["helm.sh/hook-delete-policy"], "hook-succeeded")
-	}
-	require.Len(t, copies, 2)
-	db := checkVolume(t, pod, "binding-db").Secret.SecretName
-	require.Equal(t, map[string]string{"uri": "new"}, copies[db].StringData)
-	require.Equal(t, db, pod.Spec.Containers[0].EnvFrom[0].SecretRef.Name)
-	require.Equal(t, corev1.SecretTypeDockerConfigJson, copies[pod.Spec.ImagePullSecrets[0].Name].Type)
-	require.Equal(t, "theirs", pod.Spec.ImagePullSecrets[1].Name)
-	require.Empty(t, checkNeeds(pod))
 }
 
 func TestCheckUsesAnAccountThatExists(t *testing.T) {
+	t.Parallel()
 	const theirs = "serviceAccount: {create: false, name: theirs}\n"
 	for name, c := range map[string]struct{ values, want string }{
 		"not the chart's, at a first sync": {"", "default"},
@@ -284,41 +297,12 @@ func TestCheckUsesAnAccountThatExists(t *testing.T) {
 
 	live := one[*appsv1.Deployment](t, render(t, input{Values: someConfig}))
 	for name, c := range map[string]struct{ set, want string }{
-		"that of the running Pods":                   {"", "demo"},
-		"not one that a rollback would find deleted": {"serviceAccount.name=renamed", "default"},
+		"that of the running Pods":       {"", "demo"},
+		"not one that the upgrade makes": {"serviceAccount.name=renamed", "default"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			require.Equal(t, c.want, one[*corev1.Pod](t, inCluster(t, input{Values: someConfig, Set: c.set}, live)).Spec.ServiceAccountName)
-		})
-	}
-}
-
-func TestCheckFitsAQuota(t *testing.T) {
-	const resources = "resources: {requests: {cpu: 100m}, limits: {memory: 128Mi, example.com/gpu: 1}}\n"
-	requireYAML(t, `{requests: {cpu: 100m}, limits: {memory: 128Mi}}`, checkPod(t, resources).Spec.Containers[0].Resources)
-
-	for name, c := range map[string]struct {
-		strategy   string
-		resource   corev1.ResourceName
-		used, hard string
-		runs       bool
-	}{
-		"no Pod to spare":    {"{type: Recreate}", "pods", "2", "2", false},
-		"too little memory":  {"{rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}", "requests.memory", "900Mi", "1Gi", false},
-		"just enough CPU":    {"{type: Recreate}", "requests.cpu", "200m", "300m", true},
-		"another resource":   {"{type: Recreate}", "services", "1", "1", true},
-		"a surge needs room": {"{}", "pods", "2", "2", true},
-	} {
-		t.Run(name, func(t *testing.T) {
-			hooks := inCluster(t, input{Values: someConfig + resources + "strategy: " + c.strategy}, &corev1.ResourceQuota{
-				ObjectMeta: metav1.ObjectMeta{Name: "team", Namespace: namespace},
-				Status: corev1.ResourceQuotaStatus{
-					Used: corev1.ResourceList{c.resource: resource.MustParse(c.used)},
-					Hard: corev1.ResourceList{c.resource: resource.MustParse(c.hard)},
-				},
-			})
-			require.Equal(t, c.runs, len(hooks.objects) > 0)
-			require.Equal(t, !c.runs, strings.Contains(hooks.notes, "were not checked"))
+			job := one[*batchv1.Job](t, inCluster(t, input{Values: someConfig, Set: c.set}, live))
+			require.Equal(t, c.want, job.Spec.Template.Spec.ServiceAccountName)
 		})
 	}
 }

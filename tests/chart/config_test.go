@@ -34,6 +34,7 @@ func TestConfigFilesKeepTheirBytes(t *testing.T) {
 	in.SetFile[contentsKey("logo.png")] = "\x89PNG\x00\xff"
 
 	configMap := one[*corev1.ConfigMap](t, render(t, in))
+	delete(configMap.Data, markKey)
 	require.Equal(t, want, configMap.Data)
 	require.Equal(t, map[string][]byte{"logo.png": []byte("\x89PNG\x00\xff")}, configMap.BinaryData)
 }
@@ -79,11 +80,12 @@ extraVolumeMounts: [{name: keys, mountPath: /keys}]
 extraObjects: [{apiVersion: v1, kind: Secret, metadata: {name: extra}, stringData: {note: %+[1]q}}]
 ingress: {enabled: true, hosts: [{paths: [{path: %+[1]q}]}]}
 `, text)))
-			check, _ := checkOf(t, out)
+			job, _ := checkOf(t, out)
+			check := job.Spec.Template
 			assert.Equal(t, text, one[*corev1.Secret](t, out).StringData["note"])
 			assert.Equal(t, text, one[*networkingv1.Ingress](t, out).Spec.Rules[0].HTTP.Paths[0].Path)
 			assert.Equal(t, []string{text}, check.Spec.Containers[0].Command)
-			assert.Equal(t, text, checkVolume(t, check, "keys").Secret.Items[0].Path)
+			assert.Equal(t, text, volumeOf(t, check.Spec, "keys").Secret.Items[0].Path)
 		})
 	}
 }

@@ -57,9 +57,16 @@ template:
     topologySpreadConstraints:
       - {maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: ScheduleAnyway, matchLabelKeys: [pod-template-hash],
         labelSelector: {matchLabels: {app.kubernetes.io/name: demo}}}
+    affinity:
+      podAntiAffinity:
+        preferredDuringSchedulingIgnoredDuringExecution:
+          - weight: 100
+            podAffinityTerm: {topologyKey: topology.kubernetes.io/zone, matchLabelKeys: [pod-template-hash],
+              labelSelector: {matchLabels: {app.kubernetes.io/name: demo}}}
     containers:
       - name: app
         image: demo:latest
+        terminationMessagePolicy: FallbackToLogsOnError
         ports: [{name: http, containerPort: 8080}]
         env:
           - {name: XiHan__Kernel__StopTimeoutSeconds, value: "30"}
@@ -96,6 +103,7 @@ func TestManifestAsValues(t *testing.T) {
 		"XIHAN_CONFIG_PATH":                    "/config",
 		"DOTNET_USE_POLLING_FILE_WATCHER":      "1",
 		"XiHan__Scheduling__Kubernetes__Lease": "shop-jobs",
+		"XIHAN_APP_NAME":                       "shop",
 		"XIHAN_POD_NAME":                       "metadata.name",
 		"POD_NAMESPACE":                        "metadata.namespace",
 		"SERVICE_BINDING_ROOT":                 "/bindings",
@@ -135,6 +143,25 @@ func TestRolesGrantOneObjectEach(t *testing.T) {
 		`config: {watch: true, existingConfigMap: theirs}`: `[{apiGroups: [""], resources: [configmaps], resourceNames: [theirs], verbs: [get, watch]}]`,
 	} {
 		requireYAML(t, want, one[*rbacv1.Role](t, render(t, input{Values: values})).Rules)
+	}
+}
+
+func TestTheLeaseIsNamedAfterTheAppUnlessItHasAName(t *testing.T) {
+	t.Parallel()
+	for values, want := range map[string]struct{ lease, app string }{
+		`leader: {enabled: true}`:               {"demo", "demo"},
+		`{leader: {enabled: true}, name: shop}`: {"shop", "shop"},
+		`leader: {enabled: true, lease: jobs}`:  {"jobs", "demo"},
+		`leader: {lease: jobs}`:                 {"jobs", "demo"},
+		`leader: {enabled: false, lease: jobs}`: {},
+	} {
+		t.Run(values, func(t *testing.T) {
+			out := render(t, file(values))
+			seen := environment(out.container(t))
+			require.Equal(t, want.lease, seen["XiHan__Scheduling__Kubernetes__Lease"])
+			require.Equal(t, want.app, seen["XIHAN_APP_NAME"])
+			require.Equal(t, want.lease != "", allowed(out, "update", "leases", want.lease))
+		})
 	}
 }
 

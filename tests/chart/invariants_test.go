@@ -60,7 +60,9 @@ func requireSelectors(t tester, out rendered) {
 	require.Equal(t, want, deployment.Spec.Selector.MatchLabels)
 	for _, service := range all[*corev1.Service](out) {
 		require.Empty(t, validation.IsDNS1035Label(service.Name))
-		require.Equal(t, want, service.Spec.Selector)
+		if service.Labels["helm.sh/chart"] != "" { // not one of extraObjects
+			require.Equal(t, want, service.Spec.Selector)
+		}
 	}
 	for _, budget := range all[*policyv1.PodDisruptionBudget](out) {
 		require.Equal(t, want, budget.Spec.Selector.MatchLabels)

@@ -156,7 +156,8 @@ func decode(t tester, manifest string) []object {
 	documents := releaseutil.SplitManifests(manifest)
 	var objects []object
 	for _, key := range slices.Sorted(maps.Keys(documents)) {
-		decoded, _, err := strict.Decode([]byte(documents[key]), nil, nil)
+		// Helm trims each document, and Kubernetes' reader ends its last line again.
+		decoded, _, err := strict.Decode([]byte(documents[key]+"\n"), nil, nil)
 		require.NoError(t, err, documents[key])
 		typed, ok := decoded.(object)
 		require.True(t, ok, documents[key])

@@ -17,13 +17,16 @@ func TestReplicas(t *testing.T) {
 		require.Empty(t, all[*policyv1.PodDisruptionBudget](out))
 		require.NotContains(t, out.notes, "Warning")
 	})
-	t.Run("null leaves the count to others, with a budget that blocks no drain", func(t *testing.T) {
-		out := render(t, file(`replicas: null`))
-		require.Nil(t, one[*appsv1.Deployment](t, out).Spec.Replicas)
-		budget := one[*policyv1.PodDisruptionBudget](t, out).Spec
-		require.Nil(t, budget.MinAvailable)
-		requireYAML(t, `1`, budget.MaxUnavailable)
-	})
+	for _, values := range []string{`scaling: {external: true}`, `{scaling: {external: true}, replicas: 3}`, `replicas: null`} {
+		t.Run(values+" leaves the count to others, with a budget that blocks no drain", func(t *testing.T) {
+			out := render(t, file(values))
+			require.Nil(t, one[*appsv1.Deployment](t, out).Spec.Replicas)
+			require.Empty(t, all[*autoscalingv2.HorizontalPodAutoscaler](out))
+			budget := one[*policyv1.PodDisruptionBudget](t, out).Spec
+			require.Nil(t, budget.MinAvailable)
+			requireYAML(t, `1`, budget.MaxUnavailable)
+		})
+	}
 	t.Run("the count replaces no Pod", func(t *testing.T) {
 		require.Equal(t, render(t, file(`replicas: 1`)).pod(t), render(t, file(`replicas: 2`)).pod(t))
 	})

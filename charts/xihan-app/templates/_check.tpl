@@ -1,115 +1,118 @@
 {{- /* What check.yaml works out. Where `lookup` finds nothing, as under Argo CD, every answer must hold for an empty namespace. */}}
 
-{{- /* "runs", "no room", or nothing if there is nothing to check. */}}
-{{- define "xihan-app.check" }}
-{{- $config := .Values.config | default dict }}
-{{- $data := and (ne (toString $config.check) "false") (eq (include "xihan-app.runtime" .) "go") (include "xihan-app.configData" .) }}
-{{- if $data }}
+{{- define "xihan-app.checks" }}
+{{- $isOn := and (ne (toString (.Values.config).check) "false") (eq (include "xihan-app.runtime" .) "go") }}
+{{- $files := include "xihan-app.files" . | mustFromJson }}
+{{- if and $isOn (or $files.data $files.binaryData) }}
   {{- $live := lookup "v1" "ConfigMap" .Release.Namespace (include "xihan-app.configMap" .) }}
-  {{- /* The checksum is of what Helm last applied, so files that were edited by hand do not count as checked. */}}
-  {{- $applied := dig "metadata" "annotations" "xihan.checksum" (sha256sum $data) $live }}
-  {{- if not (and $live (eq $applied (sha256sum $data)) (deepEqual (pick $live "data" "binaryData") (fromYaml $data))) }}
-    {{- include "xihan-app.quotaIsFull" . | empty | ternary "runs" "no room" }}
+  {{- $liveFiles := dict "data" (omit ($live.data | default dict) ".pod-template") "binaryData" ($live.binaryData | default dict) }}
+  {{- $checks := not (deepEqual $files $liveFiles) }}
+  {{- /* A new pull Secret may not exist yet. It changes the Pod template, so the rollout is the check. */}}
+  {{- with and $checks $.Values.imagePullSecrets (lookup "apps/v1" "Deployment" $.Release.Namespace (include "xihan-app.name" $)) }}
+    {{- $checks = deepEqual .spec.template.spec.imagePullSecrets $.Values.imagePullSecrets }}
+  {{- end }}
+  {{- if $checks }}true{{ end }}
+{{- end }}
+{{- end }}
+
+{{- /* The app's Pod template, changed so that it starts whatever exists, disturbs nothing, and ends. */}}
+{{- define "xihan-app.checkPod" }}
+{{- $name := include "xihan-app.name" . }}
+{{- $pod := include "xihan-app.pod" . | fromYaml }}
+{{- $app := first $pod.spec.containers }}
+{{- include "xihan-app.checkMetadata" (dict "root" . "pod" $pod) }}
+{{- include "xihan-app.checkInputs" (dict "root" . "spec" $pod.spec "app" $app) }}
+
+{{- /* It opens no port, and a host port would clash. A device may have none to spare. */}}
+{{- $app = omit $app "ports" "lifecycle" }}
+{{- with $app.resources }}
+  {{- $_ := unset . "claims" }}
+  {{- range $side, $amounts := . }}
+    {{- $_ := set $app.resources $side (pick $amounts "cpu" "memory" "ephemeral-storage") }}
   {{- end }}
 {{- end }}
+{{- $spec := omit $pod.spec "initContainers" "affinity" "topologySpreadConstraints" "resourceClaims" }}
+{{- with ($pod.spec.affinity).nodeAffinity }}
+  {{- $_ := set $spec "affinity" (dict "nodeAffinity" .) }}
+{{- end }}
+{{- $_ := set $spec "containers" (list $app) }}
+{{- $_ := set $spec "restartPolicy" "Never" }}
+{{- $_ := set $spec "terminationGracePeriodSeconds" 1 }}
+{{- $_ := set $spec "automountServiceAccountToken" false }}
+{{- /* Never met, so that no Service sends it a request, whatever it selects. */}}
+{{- $_ := set $spec "readinessGates" (list (dict "conditionType" "xihan.check/never")) }}
+
+{{- /* It keeps the app's account if that exists already, since an account can carry pull Secrets and admission rights. */}}
+{{- $accountExists := and (not .Values.serviceAccount.create) .Chart.IsRoot }}
+{{- range .Values.extraObjects }}
+  {{- $accountExists = and $accountExists (ne (toString .kind) "ServiceAccount") }}
+{{- end }}
+{{- $liveAccount := lookup "apps/v1" "Deployment" .Release.Namespace $name | dig "spec" "template" "spec" "serviceAccountName" "" }}
+{{- if not (or $accountExists (eq $liveAccount $spec.serviceAccountName)) }}
+  {{- $_ := set $spec "serviceAccountName" "default" }}
+{{- end }}
+{{- include "xihan-app.yaml" (dict "metadata" $pod.metadata "spec" $spec) }}
 {{- end }}
 
-{{- /* A rollout that surges has room for one more Pod. Only without one are quotas read, which not every deployer may do. */}}
-{{- define "xihan-app.quotaIsFull" }}
-{{- if or (eq .Values.strategy.type "Recreate") (eq (toString (.Values.strategy.rollingUpdate).maxSurge) "0" "0%") }}
-  {{- $limits := (.Values.resources).limits | default dict }}
-  {{- $requests := (.Values.resources).requests | default dict }}
-  {{- $cpu := $requests.cpu | default $limits.cpu }}
-  {{- $memory := $requests.memory | default $limits.memory }}
-  {{- $pod := dict "pods" 1 "count/pods" 1 "cpu" $cpu "requests.cpu" $cpu "limits.cpu" $limits.cpu "memory" $memory "requests.memory" $memory "limits.memory" $limits.memory }}
-  {{- range $quota := (lookup "v1" "ResourceQuota" .Release.Namespace "").items }}
-    {{- range $resource, $used := ($quota.status).used }}
-      {{- if hasKey $pod $resource }}
-        {{- $total := addf (include "xihan-app.quantity" $used) (get $pod $resource | default "1m" | include "xihan-app.quantity") }}
-        {{- if gt $total (get $quota.status.hard $resource | include "xihan-app.quantity" | float64) }}true{{ end }}
-      {{- end }}
-    {{- end }}
+{{- /* Takes root and pod, and changes its metadata: each label by which the release selects the app gets another value. */}}
+{{- define "xihan-app.checkMetadata" }}
+{{- $name := include "xihan-app.name" .root }}
+{{- $selectors := list "app.kubernetes.io/name" "app.kubernetes.io/instance" (.pod.spec.affinity).podAntiAffinity .pod.spec.topologySpreadConstraints }}
+{{- range .root.Values.extraObjects }}
+  {{- if eq (toString .kind) "Service" "PodDisruptionBudget" }}
+    {{- $selectors = append $selectors (.spec).selector }}
   {{- end }}
 {{- end }}
+{{- $metadata := include "xihan-app.noInjection" . | fromYaml }}
+{{- $_ := set $metadata.labels "xihan.check" $name }}
+{{- range $key, $value := omit .pod.metadata.labels "sidecar.istio.io/inject" "kuma.io/sidecar-injection" }}
+  {{- $isSelected := contains (quote $key) (toJson $selectors) }}
+  {{- $_ := set $metadata.labels $key (ternary (print "check." $name | trunc 63 | trimAll "-") $value $isSelected) }}
+{{- end }}
+{{- range $key, $value := .pod.metadata.annotations }}
+  {{- if not (or (hasKey $metadata.annotations $key) (hasPrefix "xihan.config-" $key)) }}
+    {{- $_ := set $metadata.annotations $key $value }}
+  {{- end }}
+{{- end }}
+{{- $_ := set .pod "metadata" $metadata }}
 {{- end }}
 
-{{- /* The app's account if it exists already, since it can carry pull secrets and admission rights. */}}
-{{- define "xihan-app.checkAccount" }}
-{{- $account := include "xihan-app.account" . }}
-{{- $exists := and (not .Values.serviceAccount.create) .Chart.IsRoot }}
-{{- range .Values.extraObjects }}{{ if eq (toString .kind) "ServiceAccount" }}{{ $exists = false }}{{ end }}{{ end }}
-{{- $live := lookup "apps/v1" "Deployment" .Release.Namespace (include "xihan-app.name" .) }}
-{{- or $exists (dig "spec" "template" "spec" "serviceAccountName" "" $live | eq $account) | ternary $account "default" }}
-{{- end }}
-
-{{- /*
-Takes root and the hook's name. Prints, as JSON, the app's container and volumes, changed so that the Pod starts whatever exists.
-A Secret or ConfigMap of extraObjects is copied. Any other is made optional, and listed in `needs` beside what the Pod cannot have at all:
-while one of those patterns matches no file, the app only warns of what may be missing for that reason.
-*/}}
+{{- /* Takes root, spec and app, and changes them: the app gets both sets of files, and waits for no Secret, ConfigMap or claim. */}}
 {{- define "xihan-app.checkInputs" }}
-{{- $v := .root.Values }}
-{{- $app := include "xihan-app.app" .root | fromYaml }}
-{{- $pullSecrets := include "xihan-app.json" ($v.imagePullSecrets | default list) | fromJsonArray }}
 {{- $volumes := list }}
-{{- $needs := dict }}
-{{- range $key, $_ := $v.podAnnotations }}{{ if contains "vault" $key }}{{ $_ := set $needs "/needs/vault" true }}{{ end }}{{ end }}
-
-{{- /* Gather the volumes, and in $sources all that may name a Secret or a ConfigMap. */}}
-{{- $sources := $app.envFrom | default list }}
-{{- range $app.env }}{{ with .valueFrom }}{{ $sources = append $sources . }}{{ end }}{{ end }}
-{{- $mounted := dict }}
-{{- range $app.volumeMounts }}{{ $_ := set $mounted .name true }}{{ end }}
-{{- range include "xihan-app.volumes" .root | fromYamlArray }}
-  {{- $filled := and (hasKey . "emptyDir") (ne .name "tmp") (or $v.initContainers $v.sidecars) }}
+{{- $sources := .app.envFrom | default list }}
+{{- range .spec.volumes }}
   {{- if eq .name "config" }}
-    {{- $volumes = append $volumes (dict "name" .name "configMap" (dict "name" $.name)) }}
-  {{- else if not (hasKey $mounted .name) }}
-    {{- /* Only other containers use it. */}}
-  {{- else if and (pick . "emptyDir" "secret" "configMap" "projected" "downwardAPI" "image") (not $filled) }}
+    {{- $volumes = append $volumes (dict "name" .name "configMap" (dict "name" (print (include "xihan-app.name" $.root) "-check"))) }}
+  {{- else if pick . "emptyDir" "secret" "configMap" "projected" "downwardAPI" "image" }}
     {{- $volumes = append $volumes . }}
     {{- $sources = concat $sources ((.projected).sources | default (list .)) }}
   {{- else }}
-    {{- /* A claim may have one writer, or not exist yet. And no other container runs here to fill a directory. */}}
     {{- $volumes = append $volumes (dict "name" .name "emptyDir" dict) }}
-    {{- $_ := set $needs (print "/needs/volume." .name) true }}
   {{- end }}
 {{- end }}
-{{- range $pullSecrets }}{{ $sources = append $sources (dict "pullSecret" .) }}{{ end }}
+{{- $live := dict "name" "xihan-live-config" "configMap" (dict "name" (include "xihan-app.configMap" .root) "optional" true) }}
+{{- $_ := set .spec "volumes" (append $volumes $live) }}
+{{- $_ := set .app "volumeMounts" (append .app.volumeMounts (dict "name" $live.name "mountPath" "/xihan-live-config" "readOnly" true)) }}
 
-{{- /* Point each reference at a copy, or make it optional. This changes $app and $volumes, which hold the same maps. */}}
-{{- $created := dict }}
-{{- range $v.extraObjects }}
-  {{- if and (or .data .stringData .binaryData) (eq ((.metadata).namespace | default $.root.Release.Namespace) $.root.Release.Namespace) }}
-    {{- $_ := set $created (print .kind "." (.metadata).name | lower) . }}
+{{- /* A runtime with no check mode would start the app. With this ConfigMap and no token it exits first, and prints the text. */}}
+{{- $text := "(this image has no check mode: rebuild it with the current runtime, or set config.check=false)" }}
+{{- $own := dict "XIHAN_CHECK_CONFIG" "true" "XIHAN_LIVE_CONFIG_PATH" "/xihan-live-config" "XiHan__Configuration__Kubernetes__ConfigMap" $text }}
+{{- $env := list }}
+{{- range $name, $value := $own }}
+  {{- $env = append $env (dict "name" $name "value" $value) }}
+{{- end }}
+{{- range .app.env }}
+  {{- if not (hasKey $own .name) }}
+    {{- $env = append $env . }}
+    {{- $sources = append $sources (.valueFrom | default dict) }}
   {{- end }}
 {{- end }}
-{{- $copies := dict }}
+{{- $_ := set .app "env" $env }}
+
 {{- range $sources }}
-  {{- range $field, $ref := pick . "secret" "secretRef" "secretKeyRef" "pullSecret" "configMap" "configMapRef" "configMapKeyRef" }}
-    {{- $kind := hasPrefix "configMap" $field | ternary "configMap" "secret" }}
-    {{- $nameField := hasKey $ref "secretName" | ternary "secretName" "name" }}
-    {{- $id := print $kind "." (get $ref $nameField) | lower }}
-    {{- if hasKey $created $id }}
-      {{- $_ := set $ref $nameField (print $.name "-" (sha256sum $id | trunc 8)) }}
-      {{- $_ := set $copies $id (dict "name" (get $ref $nameField) "object" (get $created $id)) }}
-    {{- else if not (or $ref.optional (eq $field "pullSecret")) }}
-      {{- $_ := set $ref "optional" true }}
-      {{- $probe := dict "name" (get $ref $nameField) "optional" true }}
-      {{- with $ref.key }}{{ $id = print $id "." . }}{{ $_ := set $probe "items" (list (dict "key" . "path" "value")) }}{{ end }}
-      {{- $pattern := print "/needs/" $id "/[^.]*" }}
-      {{- if not (hasKey $needs $pattern) }}
-        {{- $_ := set $needs $pattern true }}
-        {{- $volume := print "needs-" (sha256sum $id | trunc 8) }}
-        {{- $volumes = append $volumes (dict "name" $volume "projected" (dict "sources" (list (dict $kind $probe)))) }}
-        {{- $_ := set $app "volumeMounts" (append $app.volumeMounts (dict "name" $volume "mountPath" (print "/needs/" $id) "readOnly" true)) }}
-      {{- end }}
-    {{- end }}
+  {{- range pick . "secret" "secretRef" "secretKeyRef" "configMap" "configMapRef" "configMapKeyRef" "fileKeyRef" }}
+    {{- $_ := set . "optional" true }}
   {{- end }}
 {{- end }}
-
-{{- /* The app's own figures pass the namespace's LimitRange. A device may have none to spare. */}}
-{{- $resources := dict }}
-{{- range $side, $amounts := pick ($app.resources | default dict) "requests" "limits" }}{{ $_ := set $resources $side (pick $amounts "cpu" "memory" "ephemeral-storage") }}{{ end }}
-{{- dict "app" (set $app "resources" $resources) "volumes" $volumes "imagePullSecrets" $pullSecrets "copies" $copies "needs" (keys $needs | sortAlpha) | toJson }}
 {{- end }}

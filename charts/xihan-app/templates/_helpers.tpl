@@ -52,14 +52,42 @@ annotations:
 {{- $name }}
 {{- end }}
 
+{{- /* The name of the app's Lease, if it has one. */}}
+{{- define "xihan-app.lease" }}
+{{- $leader := .Values.leader | default dict }}
+{{- if or $leader.enabled (and $leader.lease (eq $leader.enabled nil)) }}
+  {{- $leader.lease | default (include "xihan-app.name" .) }}
+{{- end }}
+{{- end }}
+
+{{- /* The Deployment's count, unless an autoscaler owns it. */}}
+{{- define "xihan-app.replicas" }}
+{{- if not (or (.Values.scaling).min (.Values.scaling).external (eq .Values.replicas nil)) }}
+  {{- int .Values.replicas }}
+{{- end }}
+{{- end }}
+
+{{- /* What keeps injectors from adding a container that would never exit. A hook's Pod has these. */}}
+{{- define "xihan-app.noInjection" }}
+labels:
+  sidecar.istio.io/inject: "false"
+  kuma.io/sidecar-injection: disabled
+annotations:
+  linkerd.io/inject: disabled
+  consul.hashicorp.com/connect-inject: "false"
+  vault.hashicorp.com/agent-inject: "false"
+  dapr.io/enabled: "false"
+  sidecar.opentelemetry.io/inject: "false"
+{{- end }}
+
 {{- define "xihan-app.watchesConfig" }}
 {{- $config := .Values.config | default dict }}
-{{- $isFree := and (.Values.leader).lease (eq (include "xihan-app.runtime" .) "go") (include "xihan-app.configMap" .) (not $config.restartOnChange) }}
+{{- $isFree := and (include "xihan-app.lease" .) (eq (include "xihan-app.runtime" .) "go") (include "xihan-app.configMap" .) (not $config.restartOnChange) }}
 {{- if or $config.watch (and (eq $config.watch nil) $isFree) }}true{{ end }}
 {{- end }}
 
 {{- define "xihan-app.hasRole" }}
-{{- if or (.Values.leader).lease (include "xihan-app.watchesConfig" .) }}true{{ end }}
+{{- if or (include "xihan-app.lease" .) (include "xihan-app.watchesConfig" .) }}true{{ end }}
 {{- end }}
 
 {{- define "xihan-app.hasToken" }}
@@ -73,22 +101,6 @@ annotations:
 {{- /* A name cut to the 63 characters of a DNS label, and still distinct. Takes the name. */}}
 {{- define "xihan-app.shortName" }}
 {{- if le (len .) 63 }}{{ . }}{{ else }}{{ trunc 54 . }}-{{ sha256sum . | trunc 8 }}{{ end }}
-{{- end }}
-
-{{- /* Takes any UTF-8 text, and prints one YAML string. Helm would delete a literal "<no value>". */}}
-{{- define "xihan-app.text" }}
-{{- quote . | replace "<no value>" `\x3cno value>` }}
-{{- end }}
-
-{{- /* Takes a list of maps of text, of which later ones win, and prints the entries that are not null. */}}
-{{- define "xihan-app.textMap" }}
-{{- $lines := dict }}
-{{- range . }}
-  {{- range $key, $value := . }}
-    {{- if ne $value nil }}{{ $_ := set $lines $key (printf "%q: %q" $key (toString $value)) }}{{ end }}
-  {{- end }}
-{{- end }}
-{{- values $lines | sortAlpha | join "\n" | replace "<no value>" `\x3cno value>` }}
 {{- end }}
 
 {{- /* Takes a user's structure, and prints it on one line without its null fields. toYaml would not keep all text exact. */}}

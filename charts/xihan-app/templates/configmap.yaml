@@ -1,27 +1,39 @@
-{{- /* The ConfigMap's data and binaryData, which the config check copies. */}}
-{{- define "xihan-app.configData" }}
-{{- $data := dict }}
-{{- $binaryData := dict }}
-{{- range $file, $text := (.Values.config).contents }}
-  {{- if kindIs "map" $text }}{{ $text = print (toPrettyJson $text) "\n" }}{{ end }}
-  {{- if eq $text nil }}
-  {{- else if eq $text (toJson $text | mustFromJson) }}{{ $_ := set $data $file $text }}
-  {{- else }}{{ $_ := set $binaryData $file (b64enc $text) }}{{ end }}
-{{- end }}
-{{- with $data }}
-data:
-  {{- include "xihan-app.textMap" (list .) | nindent 2 }}
-{{- end }}
-{{- with $binaryData }}
-binaryData:
-  {{- include "xihan-app.textMap" (list .) | nindent 2 }}
-{{- end }}
-{{- end }}
-
-{{- with include "xihan-app.configData" . }}
+{{- $files := include "xihan-app.files" . | mustFromJson }}
+{{- if or $files.data $files.binaryData }}
+{{- with include "xihan-app.mark" . }}
+  {{- $_ := set $files.data ".pod-template" . }}
+{{- end -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  {{- include "xihan-app.metadata" (dict "root" $ "name" (include "xihan-app.configMap" $) "annotations" (dict "xihan.checksum" (sha256sum .))) | nindent 2 }}
-{{- . }}
+  {{- include "xihan-app.metadata" (dict "root" . "name" (include "xihan-app.configMap" .)) | nindent 2 }}
+{{- include "xihan-app.configData" $files }}
+{{- end }}
+
+{{- /* Prints config.contents as JSON: the files that are UTF-8 under `data`, and the others under `binaryData`. */}}
+{{- define "xihan-app.files" }}
+{{- $data := dict }}
+{{- $binaryData := dict }}
+{{- range $file, $text := (.Values.config).contents }}
+  {{- if eq $text nil }}
+    {{- continue }}
+  {{- else if kindIs "map" $text }}
+    {{- $_ := set $data $file (print (toPrettyJson $text) "\n") }}
+  {{- else if eq $text (toJson $text | mustFromJson) }}
+    {{- $_ := set $data $file $text }}
+  {{- else }}
+    {{- $_ := set $binaryData $file (b64enc $text) }}
+  {{- end }}
+{{- end }}
+{{- toJson (dict "data" $data "binaryData" $binaryData) }}
+{{- end }}
+
+{{- /* Takes those two maps, and prints them as a ConfigMap's fields. */}}
+{{- define "xihan-app.configData" }}
+{{- range $field, $files := . }}
+{{- if $files }}
+{{ $field }}:
+  {{- include "xihan-app.textMap" (list $files) | nindent 2 }}
+{{- end }}
+{{- end }}
 {{- end }}

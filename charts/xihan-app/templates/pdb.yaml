@@ -1,8 +1,8 @@
 {{- $budget := .Values.podDisruptionBudget }}
 {{- $figure := pick $budget "minAvailable" "maxUnavailable" | include "xihan-app.json" | fromJson }}
-{{- $least := (.Values.scaling).min | default .Values.replicas }}
+{{- $least := (.Values.scaling).min | default (include "xihan-app.replicas" .) }}
 {{- /* An outside autoscaler may go down to one Pod, where minAvailable would block node drains. */}}
-{{- if and (eq $least nil) (not $figure) }}{{ $figure = dict "maxUnavailable" 1 }}{{ end }}
+{{- if and (not $least) (not $figure) }}{{ $figure = dict "maxUnavailable" 1 }}{{ end }}
 {{- if and $budget.enabled (or $figure (gt (int $least) 1)) }}
 apiVersion: policy/v1
 kind: PodDisruptionBudget

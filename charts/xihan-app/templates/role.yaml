@@ -1,4 +1,4 @@
-{{- with (.Values.leader).lease }}
+{{- with include "xihan-app.lease" . }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

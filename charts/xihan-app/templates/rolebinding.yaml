@@ -1,4 +1,4 @@
-{{- range $purpose, $needed := dict "leader" (.Values.leader).lease "config" (include "xihan-app.watchesConfig" .) }}
+{{- range $purpose, $needed := dict "leader" (include "xihan-app.lease" .) "config" (include "xihan-app.watchesConfig" .) }}
 {{- if $needed }}
 {{- $role := print (include "xihan-app.name" $) "-" $purpose }}
 ---

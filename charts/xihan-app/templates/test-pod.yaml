@@ -1,12 +1,14 @@
 {{- $name := include "xihan-app.name" . }}
 {{- /* Another name label keeps this Pod out of the Service, the budget and the autoscaler. */}}
 {{- $labels := dict "app.kubernetes.io/name" (print "test." $name | trunc 63 | trimAll "-") "xihan.test" $name }}
+{{- $noInjection := include "xihan-app.noInjection" . | fromYaml }}
+{{- $labels = merge $labels $noInjection.labels }}
 {{- /* The Pod stays after the run, since `helm test --logs` reads it then. */}}
 {{- $hook := dict "helm.sh/hook" "test" "helm.sh/hook-delete-policy" "before-hook-creation" }}
 apiVersion: v1
 kind: Pod
 metadata:
-  {{- include "xihan-app.metadata" (dict "root" . "name" (print $name "-test" | include "xihan-app.shortName") "labels" $labels "annotations" $hook) | nindent 2 }}
+  {{- include "xihan-app.metadata" (dict "root" . "name" (print $name "-test" | include "xihan-app.shortName") "labels" $labels "annotations" (merge $hook $noInjection.annotations)) | nindent 2 }}
 spec:
   restartPolicy: Never
   automountServiceAccountToken: false

@@ -5,7 +5,7 @@
 {{- if and $config.restartOnChange (or $config.watch $config.existingConfigMap) }}
   {{- fail "config.restartOnChange gives each Pod a fixed copy of config.contents: remove it, or config.watch and config.existingConfigMap" }}
 {{- end }}
-{{- if and $config.existingConfigMap (include "xihan-app.configData" .) }}{{ fail "config.existingConfigMap and config.contents are both set: keep one" }}{{ end }}
+{{- if and $config.existingConfigMap (ne $configMap $config.existingConfigMap) }}{{ fail "config.existingConfigMap and config.contents are both set: keep one" }}{{ end }}
 {{- if and $config.watch (not $configMap) }}{{ fail "config.watch has no ConfigMap to follow: set config.contents or config.existingConfigMap" }}{{ end }}
 {{- if or $config.mountPath $configMap }}
   {{- $path := $config.mountPath | default "/" | clean }}

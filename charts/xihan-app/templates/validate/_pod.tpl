@@ -6,7 +6,7 @@
   "xihan__server__httpport" "ports.http" "xihan__server__grpcport" "ports.grpc" "xihan__server__adminport" "ports.admin"
   "xihan__configuration__kubernetes__configmap" "config.watch" "xihan__scheduling__kubernetes__lease" "leader.lease"
   "xihan_config_path" (and $configMap "config.mountPath") "dotnet_use_polling_file_watcher" (and $configMap "config")
-  "xihan_pod_name" (and ($v.leader).lease "leader.lease") "pod_namespace" (and (include "xihan-app.hasRole" .root) "leader.lease or config.watch")
+  "xihan_pod_name" (and (include "xihan-app.lease" .root) "leader.lease") "pod_namespace" (and (include "xihan-app.hasRole" .root) "leader.lease or config.watch")
   "service_binding_root" (and $v.bindings "bindings") }}
 {{- $variables := list }}
 {{- range $variable, $_ := $v.environment }}{{ $variables = append $variables (dict "source" "environment" "name" $variable) }}{{ end }}
@@ -39,7 +39,7 @@
   {{- $volumes = required "extraVolumes has an entry with no name: add one" .name | append $volumes }}
 {{- end }}
 {{- $paths := list }}
-{{- range include "xihan-app.mounts" .root | fromYamlArray }}
+{{- range (include "xihan-app.app" .root | fromYaml).volumeMounts }}
   {{- $path := required "extraVolumeMounts has an entry with no mountPath: add one" .mountPath | clean }}
   {{- if has $path $paths }}{{ fail (printf "extraVolumeMounts has the path %s, which is taken: mount it elsewhere" $path) }}{{ end }}
   {{- $paths = append $paths $path }}

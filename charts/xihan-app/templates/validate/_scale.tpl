@@ -6,7 +6,7 @@
     {{- fail (printf "resources.requests.%s is above resources.limits.%s: lower the request, or raise the limit" $name $name) }}
   {{- end }}
 {{- end }}
-{{- if values $v.scaling | compact }}
+{{- if omit $v.scaling "external" | values | compact }}
   {{- if not (and $v.scaling.min $v.scaling.max) }}{{ fail "scaling needs both scaling.min and scaling.max: set them, or set scaling to null" }}{{ end }}
   {{- if lt (int $v.scaling.max) (int $v.scaling.min) }}
     {{- fail (printf "scaling.max (%d) is below scaling.min (%d): raise it" (int $v.scaling.max) (int $v.scaling.min)) }}
