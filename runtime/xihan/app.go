@@ -32,10 +32,16 @@ type App struct {
 	stopping   chan struct{}
 	running    atomic.Bool
 
-	handler, admin                     http.Handler
-	grpc                               server.GRPC
-	features                           []lifecycle.Feature
-	checks, workers, leaders, commands []named
+	// What setup registers.
+	handler   http.Handler
+	admin     http.Handler
+	grpc      server.GRPC
+	features  []lifecycle.Feature
+	checks    []named
+	consumers []named
+	workers   []named
+	leaders   []named
+	commands  []named
 	scheduling
 }
 
@@ -65,8 +71,17 @@ func (a *App) Check(name string, check func(context.Context) error) {
 	register(a, &a.checks, named{name, check})
 }
 
+// Consume registers a worker for every instance that takes its work from outside, such as from a queue.
+// It must stop fetching when Stopping closes, finish what it holds, and return. A stop waits for it as for a call in
+// flight: its context ends only at 80% of the stop timeout, and that is an unclean stop.
+//
+// Until the stop it is restarted like a worker of Go's.
+func (a *App) Consume(name string, consumer func(context.Context) error) {
+	register(a, &a.consumers, named{name, consumer})
+}
+
 // Go registers a worker for every instance. It starts after the features. Its context ends once a stop has seen
-// the last call and job run finish, and the features stay up while it then flushes what it holds.
+// the last call, job run and consumer finish, and the features stay up while it then flushes what it holds.
 //
 // An error or a panic makes the app Degraded, and the worker is restarted with backoff; see Fatal.
 // A worker that returns nil is done.

@@ -97,8 +97,8 @@ func (a *App) newRun(ctx context.Context, scheduler *jobs.Scheduler) *run {
 	r.active, r.stop = active, sync.OnceFunc(func() {
 		a.server.Drain()
 		a.health.Drain()
-		close(a.stopping)
 		cancel()
+		close(a.stopping) // last, so that whoever it wakes finds the stop under way
 	})
 	return r
 }
@@ -159,6 +159,9 @@ func (r *run) start(allowed context.Context, releaseChanges func(), grpcListener
 	}
 	for _, check := range labelled("check", r.checks) {
 		r.tasks.Go(check.name, func(context.Context) error { r.health.Watch(r.active, check.name, check.fn); return nil })
+	}
+	for _, consumer := range labelled("consumer", r.consumers) {
+		r.tasks.Go(consumer.name, func(ctx context.Context) error { return r.consume(ctx, consumer) })
 	}
 	for _, worker := range labelled("worker", r.workers) {
 		r.everyWorker.Go(worker.name, func(ctx context.Context) error { return r.supervise(ctx, worker, true) })

@@ -29,17 +29,35 @@ type fatalError struct{ error }
 
 func (f fatalError) Unwrap() error { return f.error }
 
+func isFatal(err error) bool {
+	_, fatal := errors.AsType[fatalError](err)
+	return fatal
+}
+
 // labelled gives each worker a name of its own for logs and health, though a pool of them may share one.
 func labelled(kind string, workers []named) (out []named) {
 	count := map[string]int{}
 	for _, worker := range workers {
+		count[worker.name]++
 		label := kind + " " + worker.name
-		if count[worker.name]++; count[worker.name] > 1 {
+		if count[worker.name] > 1 {
 			label += " #" + strconv.Itoa(count[worker.name])
 		}
 		out = append(out, named{label, worker.fn})
 	}
 	return out
+}
+
+// consume restarts consumer until the stop begins, and lets its last run go on until ctx ends.
+func (r *run) consume(ctx context.Context, consumer named) error {
+	outlasting := named{consumer.name, func(context.Context) error { return consumer.fn(ctx) }}
+	err := r.supervise(r.active, outlasting, false)
+	if err == nil || isFatal(err) {
+		return err
+	}
+	// Nothing is lost: a queue gives a message that was not acknowledged to another instance.
+	r.Log.Error("worker failed during the stop", "worker", consumer.name, "error", err)
+	return nil
 }
 
 // supervise restarts worker until it is done or ctx ends. It returns a Fatal error, or the error with which the worker
@@ -48,27 +66,23 @@ func (r *run) supervise(ctx context.Context, worker named, flush bool) error {
 	defer r.health.Report(worker.name, nil)
 	stopping := r.Stopping()
 	for failures := 1; ; failures++ {
-		var err error
-		result := guard.Go(func() error { return worker.fn(ctx) })
-		select {
-		case err = <-result:
-		case <-time.After(steadyAfter):
-			r.health.Report(worker.name, nil)
-			failures = 1
-			err = <-result
-		}
-		if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
+		steady, err := r.attempt(ctx, worker)
+		cancelled := ctx.Err() != nil
+		switch {
+		case cancelled && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))):
 			return nil
-		}
-		if _, fatal := errors.AsType[fatalError](err); fatal || err == nil || ctx.Err() != nil {
+		case cancelled, err == nil, isFatal(err):
 			return err
+		case steady:
+			failures = 1
 		}
+
 		wait := restarts.Jittered(failures)
 		r.Log.Error("worker failed", "worker", worker.name, "error", err, "restart", wait.Round(time.Millisecond).String())
 		r.health.Report(worker.name, errors.New("it failed and is being restarted"))
 		select {
 		case <-time.After(wait):
-		case <-stopping: // what it holds has little time left
+		case <-stopping: // what it holds has little time left, so the backoff begins anew, once
 			stopping = nil
 			failures = 0
 		case <-ctx.Done():
@@ -76,5 +90,17 @@ func (r *run) supervise(ctx context.Context, worker named, flush bool) error {
 		if ctx.Err() != nil && !flush {
 			return nil
 		}
+	}
+}
+
+// attempt runs worker once. If it lasts for steadyAfter, it is healthy from then on, and steady is true.
+func (r *run) attempt(ctx context.Context, worker named) (steady bool, err error) {
+	result := guard.Go(func() error { return worker.fn(ctx) })
+	select {
+	case err := <-result:
+		return false, err
+	case <-time.After(steadyAfter):
+		r.health.Report(worker.name, nil)
+		return true, <-result
 	}
 }

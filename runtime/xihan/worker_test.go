@@ -18,10 +18,13 @@ import (
 
 var errAway = errors.New("the database is away")
 
-// eachKindOfWorker runs test for Go and for Lead.
+// eachKindOfWorker runs test for Go, Lead and Consume.
 func eachKindOfWorker(t *testing.T, test func(t *testing.T, h *harness, register func(string, func(context.Context) error))) {
 	t.Run("on every instance", func(t *testing.T) {
 		withApp(t, withLease, func(t *testing.T, h *harness) { test(t, h, h.Go) })
+	})
+	t.Run("a consumer", func(t *testing.T) {
+		withApp(t, withLease, func(t *testing.T, h *harness) { test(t, h, h.Consume) })
 	})
 	t.Run("on the leader", func(t *testing.T) {
 		withApp(t, withLease, func(t *testing.T, h *harness) { test(t, h, h.Lead) })
@@ -93,35 +96,20 @@ func TestWorkerBetweenRestartsStillEmptiesItsQueue(t *testing.T) {
 	})
 }
 
-func TestConsumerFinishesItsMessageOnALiveContext(t *testing.T) {
-	withApp(t, inPod, func(t *testing.T, h *harness) {
-		h.Go("consumer", func(ctx context.Context) error {
-			<-h.Stopping()
-			h.note("stop fetching")
-			time.Sleep(3 * time.Second)
-			assert.NoError(t, ctx.Err())
-			return nil
-		})
-		h.start()
-		pass(time.Minute)
-		h.stop()
-		assert.Equal(t, []string{"> stop fetching 0s"}, h.notes())
-	})
-}
-
 func TestWorkerResumesAfterAnOutage(t *testing.T) {
 	eachKindOfWorker(t, func(t *testing.T, h *harness, register func(string, func(context.Context) error)) {
 		back := time.Now().Add(16 * time.Second)
 		var tries atomic.Int64
 		var working atomic.Bool
-		register("outbox", func(ctx context.Context) error {
+		register("outbox", func(context.Context) error {
 			if tries.Add(1) == 1 {
 				panic("broken")
 			} else if time.Now().Before(back) {
 				return errAway
 			}
 			working.Store(true)
-			return untilCancelled(ctx)
+			<-h.Stopping()
+			return nil
 		})
 		h.start()
 		pass(15 * time.Second)
@@ -143,13 +131,13 @@ func TestFatalErrorStopsTheAppInOrder(t *testing.T) {
 	eachKindOfWorker(t, func(t *testing.T, h *harness, register func(string, func(context.Context) error)) {
 		h.Add(h.feature("a"))
 		register("done", func(context.Context) error { return xihan.Fatal(nil) })
-		register("cancelled", func(ctx context.Context) error { return xihan.Fatal(untilCancelled(ctx)) })
-		register("consumer", func(context.Context) error { time.Sleep(time.Minute); return xihan.Fatal(errAway) })
+		h.Go("cancelled", func(ctx context.Context) error { return xihan.Fatal(untilCancelled(ctx)) })
+		register("orders", func(context.Context) error { time.Sleep(time.Minute); return xihan.Fatal(errAway) })
 		h.start()
 		pass(2 * time.Minute)
 		h.stop()
 		require.ErrorIs(t, h.err, errAway)
-		assert.Regexp(t, `^(leader )?worker consumer: the database is away$`, h.err.Error())
+		assert.Regexp(t, `^(worker|leader worker|consumer) orders: the database is away$`, h.err.Error())
 		assert.Equal(t, []string{"> stop a 1m5s"}, h.notes())
 		assert.Panics(t, func() { register("late", hang) })
 	})

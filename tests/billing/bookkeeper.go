@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// consume books charges until the app is told to stop. The one in hand is finished, as ctx outlasts the signal.
+// consume books charges until the app is told to stop. The stop waits for the one in hand.
 func (s *service) consume(ctx context.Context) error {
 	for {
 		select {
@@ -15,7 +15,7 @@ func (s *service) consume(ctx context.Context) error {
 		}
 		found, err := s.bookNext(ctx)
 		if err != nil {
-			return err // the runtime logs it, and starts the worker again
+			return err // the runtime logs it, and starts the consumer again
 		}
 		if !found {
 			select {

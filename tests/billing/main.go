@@ -77,7 +77,7 @@ func setup(app *xihan.App) error {
 	app.Add(lifecycle.Feature{Name: "database", Stop: func(context.Context) error { db.Close(); return nil }})
 	app.Check("database", db.Ping)
 	app.Handle(s.routes())
-	app.Go("bookkeeper", s.consume)
+	app.Consume("bookkeeper", s.consume)
 	app.Lead("relay", s.relay)
 	app.Schedule(jobs.Job{Name: "invoices", When: jobs.Cron("0 2 * * *", "UTC"), Run: s.invoice, Retries: 5})
 
