@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/xihan-app/xihan-app/runtime/internal/guard"
@@ -50,8 +49,12 @@ func (a *App) Run(ctx context.Context) error {
 	if a.options.checksConfig() {
 		return a.checkConfig()
 	}
-	if args := a.Config.Args(); len(a.commands) > 0 && len(args) > 0 && !strings.HasPrefix(args[0], "-") {
-		return a.runCommand(ctx, args[0])
+	command, err := a.chosenCommand()
+	if err != nil {
+		return err
+	}
+	if command != nil {
+		return a.runCommand(ctx, *command)
 	}
 	scheduler, err := a.validate()
 	if err != nil {
@@ -101,26 +104,6 @@ func (a *App) newRun(ctx context.Context, scheduler *jobs.Scheduler) *run {
 		close(a.stopping) // last, so that whoever it wakes finds the stop under way
 	})
 	return r
-}
-
-// runCommand refuses a name that it does not know: a misspelt migration step would otherwise serve for ever.
-func (a *App) runCommand(ctx context.Context, name string) error {
-	if err := distinct("command", a.commands); err != nil {
-		return err
-	}
-	var known []string
-	for _, command := range a.commands {
-		if known = append(known, command.name); command.name != name {
-			continue
-		}
-		defer context.AfterFunc(ctx, func() { close(a.stopping) })()
-		if err := guard.Call(func() error { return command.fn(ctx) }); err != nil {
-			return fmt.Errorf("command %s: %w", name, err)
-		}
-		a.Log.Info("command finished", "command", name)
-		return nil
-	}
-	return fmt.Errorf("there is no command %q, only: %s", name, strings.Join(known, ", "))
 }
 
 // validate finds the mistakes of setup that show in any environment. It has no side effect.

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/fstest"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -176,6 +177,8 @@ func TestCommandRunsInPlaceOfTheApp(t *testing.T) {
 	}{
 		"with its settings": {args: []string{"--Db:Schema=billing", "migrate", "up"}, ran: "billing up"},
 		"that fails":        {args: []string{"fail"}, err: "command fail: the database is away"},
+		"behind a flag":     {args: []string{"--verbose", "migrate"}, err: `the command "migrate" must come before "--verbose"; if it is a flag's value, write --flag=migrate`},
+		"behind two dashes": {args: []string{"--", "migrate"}, err: `the command "migrate" must come before "--"; if it is a flag's value, write --flag=migrate`},
 		"that is misspelt":  {args: []string{"migarte"}, err: `there is no command "migarte", only: migrate, fail`},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -200,4 +203,18 @@ func TestCommandRunsInPlaceOfTheApp(t *testing.T) {
 			assert.Empty(t, log.Lines("feature"))
 		})
 	}
+}
+
+func TestAppWithCommandsServesWhenGivenOnlyFlags(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		app, err := xihan.New(xihan.Options{
+			Env: []string{}, Args: []string{"--level", "debug", "--queue=migrate"}, Files: fstest.MapFS{},
+			Logger: new(testkit.Journal).Logger(), HTTPListener: testkit.NewListener(),
+		})
+		require.NoError(t, err)
+		app.Command("migrate", hang)
+		testkit.Background(t, func(ctx context.Context) { assert.NoError(t, app.Run(ctx)) })
+		synctest.Wait()
+		assert.Equal(t, lifecycle.Ready, app.State())
+	})
 }
