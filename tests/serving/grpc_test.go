@@ -11,55 +11,17 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/health"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
+	"github.com/xihan-app/xihan-app/runtime/grpchealth"
 	"github.com/xihan-app/xihan-app/runtime/xihan"
 	"github.com/xihan-app/xihan-app/runtime/xihantest"
 )
 
-// docs/probes-and-shutdown.md shows the code from here to the end of serveHealth.
-
-// drainingHealth ends each Watch when the drain does. The stock one never returns, and would hold up the stop.
-type drainingHealth struct {
-	*health.Server
-	draining <-chan struct{}
-}
-
-func (h drainingHealth) Watch(request *healthpb.HealthCheckRequest, stream healthpb.Health_WatchServer) error {
-	ctx, cancel := context.WithCancel(stream.Context())
-	defer cancel()
-	go func() {
-		select {
-		case <-h.draining:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
-	return h.Server.Watch(request, watchStream{stream, ctx})
-}
-
-type watchStream struct {
-	healthpb.Health_WatchServer
-	ctx context.Context
-}
-
-func (s watchStream) Context() context.Context { return s.ctx }
-
-func serveHealth(app *xihan.App, server *grpc.Server) {
-	status := health.NewServer()
-	healthpb.RegisterHealthServer(server, drainingHealth{status, app.Draining()})
-	app.Go("gRPC health", func(context.Context) error {
-		<-app.Stopping()
-		status.Shutdown() // NOT_SERVING
-		return nil
-	})
-}
-
 func startGRPC(t *testing.T, drainDelay string) (*xihantest.App, healthpb.HealthClient) {
 	app := xihantest.Start(t, func(app *xihan.App) error {
 		server := grpc.NewServer()
-		serveHealth(app, server)
+		grpchealth.Register(app, server)
 		app.ServeGRPC(server)
 		return nil
 	}, "XiHan__Kernel__DrainDelaySeconds="+drainDelay)

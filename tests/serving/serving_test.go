@@ -1,5 +1,5 @@
 // Package serving_test holds real clients' calls open across a stop. It is here, and not beside the runtime,
-// so that the runtime's module does not depend on gRPC.
+// so that the runtime's module does not depend on those clients.
 package serving_test
 
 import (
