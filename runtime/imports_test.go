@@ -20,17 +20,26 @@ func TestImportsGoOneWay(t *testing.T) {
 	alone := []string{"k8s.io/", "prometheus", own + "xihan"}
 	small := []string{"client-go/kubernetes", "k8s.io/api/", "grpc", "prometheus", "testkit"}
 	for pkg, forbidden := range map[string][]string{
-		"./lifecycle": alone, "./health": alone, "./server": alone, "./config": alone, "./binding": alone, "./leader": alone,
+		"./lifecycle":        alone,
+		"./health":           alone,
+		"./server":           alone,
+		"./config":           alone,
+		"./binding":          alone,
+		"./leader":           alone,
 		"./jobs":             {"k8s.io/", own + "leader/lease", own + "xihan"},
-		"./metrics":          {"k8s.io/", own + "xihan"},
 		"./leader/lease":     {own + "jobs", own + "config", own + "xihan"},
 		"./config/configmap": {own + "leader", own + "xihan"},
+		"./xihantest":        small,
+		"./metrics":          {"grpc"},
+		"./grpchealth":       {"prometheus"},
 		"../sample":          small,
 	} {
-		deps, err := exec.CommandContext(t.Context(), "go", "list", "-deps", pkg).Output()
-		require.NoError(t, err)
-		for _, part := range forbidden {
-			assert.False(t, strings.Contains(string(deps), part), "%s links %s", pkg, part)
-		}
+		t.Run(pkg, func(t *testing.T) {
+			deps, err := exec.CommandContext(t.Context(), "go", "list", "-deps", pkg).Output()
+			require.NoError(t, err)
+			for _, part := range forbidden {
+				assert.False(t, strings.Contains(string(deps), part), "it links %s", part)
+			}
+		})
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"net/http"
 
 	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/xihan-app/xihan-app/runtime/metrics"
@@ -22,7 +21,7 @@ func Example() {
 		panic(err)
 	}
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
-	app.Handle(mux)
+	app.HandleAdmin(mux)
 
 	families, _ := registry.Gather()
 	for _, family := range families {

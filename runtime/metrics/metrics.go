@@ -3,54 +3,71 @@
 package metrics
 
 import (
+	"sync"
+
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/xihan-app/xihan-app/runtime/jobs"
-	"github.com/xihan-app/xihan-app/runtime/leader"
 	"github.com/xihan-app/xihan-app/runtime/lifecycle"
+	"github.com/xihan-app/xihan-app/runtime/xihan"
 )
 
-// App is the part of a *xihan.App that is measured.
-type App interface {
-	State() lifecycle.State
-	Leadership() leader.Status
-	Jobs() []jobs.Status
-	ConfigRejected() bool
-	OnReload(func(error))
-	OnJobRun(func(jobs.Result))
-}
+// App is the app that is measured.
+type App = *xihan.App
+
+// replacing makes one step of unregistering and registering, for tests that start their apps in parallel.
+var replacing sync.Mutex
 
 // Register adds the app's metrics to a registry. Call it during setup.
-func Register(app App, registry prometheus.Registerer) error {
+// They replace those of any earlier app, so the apps of one test binary can share the default registry.
+func Register(app *xihan.App, registry prometheus.Registerer) error {
 	reloads := prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "xihan_config_reloads_total", Help: "Reloads of the configuration, by result.",
+		Name: "xihan_config_reloads_total",
+		Help: "Reloads of the configuration, by result.",
 	}, []string{"result"})
+	// Both series exist from the start, or increase() would miss the first failure.
+	reloads.WithLabelValues("success")
+	reloads.WithLabelValues("failure")
+	app.Config.OnReload(func(err error) { reloads.WithLabelValues(result(err)).Inc() })
+
 	runs := newJobMetrics(app)
-	collectors := []prometheus.Collector{reloads, runs,
-		flag(prometheus.GaugeOpts{Name: "xihan_leader", Help: "1 while this instance leads."},
-			func() bool { return app.Leadership().Leading }),
-		flag(prometheus.GaugeOpts{Name: "xihan_config_rejected", Help: "1 while this instance keeps its last good configuration."}, app.ConfigRejected),
-	}
-	for _, state := range []lifecycle.State{lifecycle.Starting, lifecycle.Ready, lifecycle.Degraded, lifecycle.Draining} {
-		collectors = append(collectors, flag(prometheus.GaugeOpts{
-			Name: "xihan_state", Help: "1 for the app's current state.", ConstLabels: prometheus.Labels{"state": string(state)},
-		}, func() bool { return app.State() == state }))
-	}
-	for _, collector := range collectors {
+	app.OnJobRun(runs.observe)
+
+	replacing.Lock()
+	defer replacing.Unlock()
+	for _, collector := range []prometheus.Collector{gauges{app}, reloads, runs} {
+		registry.Unregister(collector) // it finds a collector by the names of its metrics
 		if err := registry.Register(collector); err != nil {
 			return err
 		}
 	}
-	// Both series exist from the start, or increase() would miss the first failure.
-	reloads.WithLabelValues("success")
-	reloads.WithLabelValues("failure")
-	app.OnReload(func(err error) { reloads.WithLabelValues(result(err)).Inc() })
-	app.OnJobRun(runs.observe)
 	return nil
 }
 
-func flag(options prometheus.GaugeOpts, isSet func() bool) prometheus.Collector {
-	return prometheus.NewGaugeFunc(options, func() float64 { return bit(isSet()) })
+var (
+	stateDesc    = prometheus.NewDesc("xihan_state", "1 for the app's current state.", []string{"state"}, nil)
+	leaderDesc   = prometheus.NewDesc("xihan_leader", "1 while this instance leads.", nil, nil)
+	rejectedDesc = prometheus.NewDesc("xihan_config_rejected", "1 while this instance keeps its last good configuration.", nil, nil)
+)
+
+// gauges reads the app at each scrape.
+type gauges struct{ app *xihan.App }
+
+func (gauges) Describe(out chan<- *prometheus.Desc) {
+	out <- stateDesc
+	out <- leaderDesc
+	out <- rejectedDesc
+}
+
+func (g gauges) Collect(out chan<- prometheus.Metric) {
+	flag := func(desc *prometheus.Desc, set bool, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, bit(set), labels...)
+	}
+	current := g.app.State()
+	for _, state := range []lifecycle.State{lifecycle.Starting, lifecycle.Ready, lifecycle.Degraded, lifecycle.Draining} {
+		flag(stateDesc, state == current, string(state))
+	}
+	flag(leaderDesc, g.app.Leadership().Leading)
+	flag(rejectedDesc, g.app.Config.Rejected())
 }
 
 func bit(set bool) float64 {

@@ -3,6 +3,7 @@ package metrics_test
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -19,6 +20,7 @@ import (
 	"github.com/xihan-app/xihan-app/runtime/jobs"
 	"github.com/xihan-app/xihan-app/runtime/metrics"
 	"github.com/xihan-app/xihan-app/runtime/xihan"
+	"github.com/xihan-app/xihan-app/runtime/xihantest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -56,4 +58,20 @@ func TestMeasuresARunningApp(t *testing.T) {
 			`xihan_job_runs_total{name="nightly",result="failure"} 0`, `xihan_job_last_success_timestamp_seconds{name="nightly"} 0`,
 		})
 	})
+}
+
+func TestEachAppOfATestBinaryMayUseTheDefaultRegistry(t *testing.T) {
+	setup := func(app *xihan.App) error {
+		app.HandleAdmin(promhttp.Handler())
+		return metrics.Register(app, prometheus.DefaultRegisterer)
+	}
+	require.NoError(t, xihantest.Start(t, setup).Stop())
+	second := xihantest.Start(t, setup)
+
+	response, err := second.Client.Get(second.AdminURL + "/metrics")
+	require.NoError(t, err)
+	defer response.Body.Close()
+	page, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	assert.Contains(t, string(page), `xihan_state{state="Ready"} 1`, "the latest app is measured")
 }
