@@ -75,8 +75,8 @@ func (o *Override) UnmarshalText(uri []byte) error {
 type Set struct {
 	Root      string                     // each directory under it is a binding; may be empty
 	Overrides func() map[string]Override // each replaces the binding of its name whole; may be nil
-	// Excuse may be nil. If it returns true for an ErrNotFound, Get returns what little it has, and no error.
-	Excuse func(notFound error) bool
+	// MissingIsEmpty has Get return what little it finds in place of ErrNotFound. It is for check mode.
+	MissingIsEmpty bool
 }
 
 // Get reads the binding as it is now. Call it for each new connection, and a rotated Secret takes effect.
@@ -89,10 +89,11 @@ func (s Set) Get(name string, required ...string) (Binding, error) {
 	if err == nil && len(missing) > 0 {
 		err = fmt.Errorf("keys %q: %w", missing, ErrNotFound)
 	}
+	if s.MissingIsEmpty && errors.Is(err, ErrNotFound) {
+		return found, nil
+	}
 	if err != nil {
-		if err = fmt.Errorf("binding %s: %w", name, err); s.Excuse == nil || !errors.Is(err, ErrNotFound) || !s.Excuse(err) {
-			return Binding{}, err
-		}
+		return Binding{}, fmt.Errorf("binding %s: %w", name, err)
 	}
 	return found, nil
 }
@@ -108,10 +109,10 @@ func (s Set) read(name string) (map[string][]byte, error) {
 		}
 		return entries, nil
 	}
-	if s.Root == "" || name != filepath.Base(name) || !mount.Wanted(name, "") {
+	if s.Root == "" || name != filepath.Base(name) || mount.IsHidden(name) {
 		return nil, ErrNotFound
 	}
-	entries, err := mount.Read(filepath.Join(s.Root, name), "")
+	entries, err := mount.ReadSecret(filepath.Join(s.Root, name))
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(entries) == 0 { // an optional Secret that is missing mounts empty
 		return nil, fmt.Errorf("%w in %s", ErrNotFound, s.Root)
 	}

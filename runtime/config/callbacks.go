@@ -19,8 +19,8 @@ type callbacks struct {
 
 	mu    sync.Mutex
 	all   []*callback
-	added int
-	held  bool
+	added int             // ever, to number them
+	held  bool            // see Store.Hold
 	watch context.Context // no call begins after it has ended
 }
 
@@ -48,11 +48,13 @@ func (c *callbacks) add(name string, section int, fn func(error)) (cancel func()
 	}
 }
 
+// notify makes the callbacks of a section due. One that is running is called once more, with the latest outcome.
 func (c *callbacks) notify(section int, outcome error) {
 	c.change(func() {
 		for _, each := range c.all {
 			if each.section == section {
-				each.due, each.outcome = true, outcome
+				each.due = true
+				each.outcome = outcome
 			}
 		}
 	})
@@ -64,11 +66,14 @@ func (c *callbacks) change(edit func()) {
 	defer c.mu.Unlock()
 	edit()
 	for _, each := range c.all {
-		if each.due && !each.running && c.watch.Err() == nil && (!c.held || each.section == anyReload) {
-			each.due, each.running = false, true
-			outcome := each.outcome
-			c.running.Go(func() { c.call(each, outcome) })
+		isHeld := c.held && each.section != anyReload
+		if !each.due || each.running || isHeld || c.watch.Err() != nil {
+			continue
 		}
+		each.due = false
+		each.running = true
+		outcome := each.outcome
+		c.running.Go(func() { c.call(each, outcome) })
 	}
 }
 

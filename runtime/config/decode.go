@@ -25,12 +25,6 @@ type decoder struct {
 
 func newDecoder() *decoder { return &decoder{fields: map[reflect.Type][]field{}} }
 
-// An ignoredKey is one that no field takes.
-type ignoredKey struct {
-	key string
-	source
-}
-
 func (d *decoder) key() string { return strings.TrimPrefix(strings.Join(d.path, ":"), ":") }
 
 func (d *decoder) fail(format string, args ...any) {

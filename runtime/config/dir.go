@@ -27,7 +27,7 @@ func (d Dir) Read() (Files, error) {
 	if d == "" {
 		return nil, nil
 	}
-	return mount.Read(string(d), ".json")
+	return mount.ReadConfig(string(d))
 }
 
 // Watch calls update with the files as they are, and again after each change, until ctx ends.
@@ -42,31 +42,38 @@ func (d Dir) Watch(ctx context.Context, update func(Files, error)) {
 	d.follow(ctx, events, rewatch, update)
 }
 
+// follow reads the directory at each event and poll. A change applies once a second read finds it again.
 func (d Dir) follow(ctx context.Context, events <-chan struct{}, rewatch func(), update func(Files, error)) {
-	var (
-		last     *reading
-		settling int // reads that found a change since the last update
-	)
+	var last reading
+	settling := 1 // the reads that found a change since the last update; the first files count as one
+	last.files, last.err = d.Read()
 	for {
-		rewatch() // the directory may have appeared, or been replaced
-		files, err := d.Read()
 		wait, wake := pollInterval, events
-		if last == nil || !last.is(files, err) {
-			if settling++; settling > maxSettling && looksWhole(files, last.files) {
-				settling = 1
-				update(files, err)
-			}
-			last = &reading{files, err}
+		if settling > 0 {
 			wait, wake = settleTime, nil
-		} else if settling > 0 {
-			settling = 0
-			update(last.files, err)
 		}
 		select {
 		case <-wake:
 		case <-time.After(wait):
 		case <-ctx.Done():
 			return
+		}
+
+		rewatch() // the directory may have appeared, or been replaced
+		files, err := d.Read()
+		changed := !last.is(files, err)
+		switch {
+		case changed && settling >= maxSettling && looksWhole(files, last.files):
+			settling = 1
+			update(files, err)
+		case changed:
+			settling++
+		case settling > 0:
+			settling = 0
+			update(last.files, err)
+		}
+		if changed { // otherwise last shares its memory with the files in effect
+			last = reading{files, err}
 		}
 	}
 }

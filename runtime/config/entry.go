@@ -29,9 +29,18 @@ const (
 
 // A source is one file, variable or argument.
 type source struct {
-	origin string // for errors
-	form   form
-	plain  bool // a variable with no levels, such as USER
+	origin  string // for errors
+	form    form
+	plain   bool // a variable with no levels, such as USER
+	builtIn bool // a file of the program's own, and not of the Layer
+}
+
+// label tells the program's appsettings.json from the Layer's.
+func (s *source) label() string {
+	if s.builtIn {
+		return s.origin + " (built in)"
+	}
+	return s.origin
 }
 
 type form uint8
@@ -150,6 +159,12 @@ func (es entries) find(key string) (entries, error) {
 		}
 	}
 	return es, nil
+}
+
+// has reports whether any of the sources mentions key. Where that is unclear, it says yes.
+func (es entries) has(key string) bool {
+	found, err := es.find(key)
+	return err != nil || len(found) > 0
 }
 
 func isIndex(name string) bool {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"github.com/xihan-app/xihan-app/runtime/internal/guard"
 )
@@ -34,7 +35,9 @@ func (s *Store) Rejected() bool { return s.rejected.Load() }
 
 // Watch reloads on every change until ctx ends. It returns when the callbacks that were running then have.
 func (s *Store) Watch(ctx context.Context) {
-	s.WarnOfIgnoredKeys()
+	s.mu.Lock()
+	s.announce("config loaded")
+	s.mu.Unlock()
 	s.callbacks.change(func() { s.callbacks.watch = ctx })
 	defer s.callbacks.wait()
 	last := reading{files: s.current.Load().files}
@@ -66,9 +69,8 @@ func (s *Store) reload(files Files, err error) {
 		return
 	}
 	previous := s.current.Swap(next)
-	s.sources.Log.Info("config reloaded")
+	s.announce("config reloaded")
 	s.report(nil)
-	s.warnOfIgnoredKeys()
 	s.callbacks.notify(anyReload, nil)
 	for i, section := range next.sections {
 		if section.differsFrom(previous.sections[i]) {
@@ -90,6 +92,19 @@ func (s *Store) decode(files Files) (*snapshot, error) {
 		problems = append(problems, problem)
 	}
 	return next, errors.Join(problems...)
+}
+
+// announce logs the files that have come into effect, and the keys that are newly ignored.
+func (s *Store) announce(event string) {
+	explanation := s.Explain()
+	s.sources.Log.Info(event, "files", explanation.Files, "overridden", explanation.Overridden)
+	ignoredKeys := s.current.Load().ignoredKeys()
+	for _, ignored := range ignoredKeys {
+		if !slices.Contains(s.warnedOf, ignored) {
+			s.sources.Log.Warn("config key is ignored, because nothing reads it", "key", ignored.key, "in", ignored.origin)
+		}
+	}
+	s.warnedOf = ignoredKeys
 }
 
 func (s *Store) reportIfStuck(overrun error) {

@@ -3,6 +3,14 @@
 // From lowest to highest, the layers are appsettings.json, appsettings.<Environment>.json, a directory
 // of JSON files, variables such as A__B, and arguments such as --A:B=value. Keys match in any letter case.
 // A reload takes effect in every section at once or, if any part of it is bad, in none.
+//
+// A setting passes through these steps, each in the file of that name:
+//
+//	json, flat   check a file, a variable or an argument, and keep it as text
+//	entry, scan  find what each source says of one key
+//	merge        drop what a higher source replaces
+//	decode       write the rest over a section's defaults
+//	reload       publish all the sections as one snapshot
 package config
 
 import (
@@ -11,15 +19,10 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
-
-	"github.com/xihan-app/xihan-app/runtime/internal/mount"
 )
-
-const baseFile = "appsettings.json"
 
 // Sources says where settings come from. Each may be left out.
 type Sources struct {
@@ -38,12 +41,6 @@ type Sources struct {
 	Problem func(error)
 }
 
-// Files are the JSON files of a Layer, by name.
-type Files map[string][]byte
-
-// Equal reports whether both hold the same files.
-func (f Files) Equal(other Files) bool { return maps.EqualFunc(f, other, slices.Equal) }
-
 // Layer is a set of files that can change.
 type Layer interface {
 	// Read returns the files that a program starts with.
@@ -54,22 +51,28 @@ type Layer interface {
 
 // Store holds the current settings. Bind reads them.
 type Store struct {
-	sources      Sources
-	below, above entries // the sources that never change, on either side of the Layer
-	rest         []string
-	current      atomic.Pointer[snapshot]
-	rejected     atomic.Bool
-	callbacks    callbacks
+	sources Sources
 
-	mu       sync.Mutex
+	// These never change. The Layer lies between builtIn and overrides.
+	builtInFiles Files
+	builtIn      entries
+	overrides    entries
+	otherArgs    []string
+
+	current   atomic.Pointer[snapshot]
+	rejected  atomic.Bool
+	callbacks callbacks
+
+	mu       sync.Mutex // held through a Bind or a reload
 	sections []section
-	warned   map[ignoredKey]bool // those of the last WarnOfIgnoredKeys
+	warnedOf []ignoredKey
 }
 
-// A snapshot is one generation.
+// A snapshot is one generation of the settings. It never changes once it is published.
 type snapshot struct {
-	files    Files
-	root     entries
+	files    Files   // the Layer's
+	layer    entries // those files, parsed
+	root     entries // every source
 	sections []decoded
 }
 
@@ -79,49 +82,51 @@ func Load(sources Sources) (*Store, error) {
 	if sources.Report == nil {
 		sources.Report = func(string, error) {}
 	}
-	base := Files{}
-	var problems []error
-	for _, name := range []string{baseFile, "appsettings." + sources.Environment + ".json"} {
-		if sources.Files == nil {
-			break
-		}
-		if data, err := mount.ReadFile(sources.Files, name); err == nil {
-			base[name] = data
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			problems = append(problems, err)
-		}
+	if sources.Layer == nil {
+		sources.Layer = Dir(sources.Dir)
 	}
-	below, baseErr := base.parse()
-	env, envErr := fromEnv(sources.Env)
-	args, rest, argsErr := fromArgs(sources.Args)
-	fixed := &Store{sources: sources, below: below, above: append(env, args...), rest: rest}
-	if err := fixed.tolerate(errors.Join(append(problems, baseErr, envErr, argsErr)...)); err != nil {
+	s := &Store{sources: sources}
+	s.callbacks.sources = &s.sources
+	if err := s.tolerate(errors.Join(s.loadBuiltIn(), s.loadOverrides())); err != nil {
 		return nil, err
 	}
-	if sources.Layer == nil {
-		return fixed.WithLayer(Dir(sources.Dir))
+	if err := s.tolerate(s.loadLayer()); err != nil {
+		return nil, err
 	}
-	return fixed.WithLayer(sources.Layer)
+	return s, nil
 }
 
-// WithLayer returns a new Store, with no sections, that has another Layer among the same sources.
-// It serves a program whose settings say which Layer to use.
-func (s *Store) WithLayer(layer Layer) (*Store, error) {
-	s = &Store{sources: s.sources, below: s.below, above: s.above, rest: s.rest}
-	s.sources.Layer, s.callbacks.sources = layer, &s.sources
-	files, readErr := layer.Read()
+func (s *Store) loadBuiltIn() error {
+	files, readErr := readBuiltIn(s.sources.Files, s.sources.Environment)
+	parsed, parseErr := files.parse()
+	for _, root := range parsed {
+		root.builtIn = true
+	}
+	s.builtInFiles = files
+	s.builtIn = parsed
+	return errors.Join(readErr, parseErr)
+}
+
+func (s *Store) loadOverrides() error {
+	variables, variablesErr := fromEnv(s.sources.Env)
+	arguments, others, argumentsErr := fromArgs(s.sources.Args)
+	s.overrides = slices.Concat(variables, arguments)
+	s.otherArgs = others
+	return errors.Join(variablesErr, argumentsErr)
+}
+
+func (s *Store) loadLayer() error {
+	files, readErr := s.sources.Layer.Read()
 	if errors.Is(readErr, fs.ErrNotExist) && s.sources.Problem == nil {
 		s.sources.Log.Warn("config directory is missing; it will be read when it appears", "error", readErr)
 		readErr = nil
 	}
-	first, err := s.parse(files)
-	if err := s.tolerate(errors.Join(readErr, err)); err != nil {
-		return nil, err
-	}
+	first, parseErr := s.parse(files)
 	s.current.Store(first)
-	return s, nil
+	return errors.Join(readErr, parseErr)
 }
 
+// tolerate hands err to Sources.Problem, if there is one, and otherwise returns it.
 func (s *Store) tolerate(err error) error {
 	if err != nil && s.sources.Problem != nil {
 		s.sources.Problem(err)
@@ -130,30 +135,11 @@ func (s *Store) tolerate(err error) error {
 	return err
 }
 
+// parse returns a snapshot with no sections yet. It leaves out the files that have faults.
 func (s *Store) parse(files Files) (*snapshot, error) {
-	parsed, err := files.parse()
-	return &snapshot{files: files, root: slices.Concat(s.below, parsed, s.above)}, err
-}
-
-// parse returns the good files, appsettings.json first, and the faults of the others.
-func (f Files) parse() (parsed entries, err error) {
-	names := slices.Sorted(maps.Keys(f))
-	if i := slices.Index(names, baseFile); i > 0 {
-		names = slices.Insert(slices.Delete(names, i, i+1), 0, baseFile)
-	}
-	var problems []error
-	for _, name := range names {
-		if root, err := fromJSON(name, f[name]); err == nil {
-			parsed = append(parsed, root)
-		} else {
-			problems = append(problems, err)
-		}
-	}
-	return parsed, errors.Join(problems...)
+	layer, err := files.parse()
+	return &snapshot{files: files, layer: layer, root: slices.Concat(s.builtIn, layer, s.overrides)}, err
 }
 
 // Args returns the arguments that are not settings, for the program's own flags.
-func (s *Store) Args() []string { return slices.Clone(s.rest) }
-
-// Files returns the Layer's files that are in effect. Do not change them.
-func (s *Store) Files() Files { return s.current.Load().files }
+func (s *Store) Args() []string { return slices.Clone(s.otherArgs) }

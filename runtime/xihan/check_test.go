@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -42,6 +43,7 @@ type shopOptions struct {
 	TaxPercent, Stock int
 	Cron, Webhook     string
 	NeedsDB           bool
+	Fault             string // how setup ends
 }
 
 func (o shopOptions) Validate() error {
@@ -63,6 +65,15 @@ func setUpShop(app *xihan.App) error {
 		if _, err := url.ParseRequestURI(db.URI()); err != nil {
 			return err
 		}
+	}
+	switch shop.Current().Fault {
+	case "exit":
+		log.Fatal("last words")
+	case "panic":
+		panic("no luck")
+	case "file":
+		_, err := os.ReadFile(filepath.Join(os.Getenv("XIHAN_CONFIG_PATH"), "terms.txt"))
+		return err
 	}
 	if _, err := config.Bind(app.Config, "Mail:Port", 25); err != nil {
 		return err
@@ -127,7 +138,7 @@ func TestCheckPrintsEveryProblemAndNoSecret(t *testing.T) {
 		`problem: Shop: parse "$Shop__Webhook"`,
 		"problem: Mail:Port in variable Mail__Port",
 		"report",
-		"key=Shop:Stok",
+		"problem: Shop:Stok in a.json is not a setting",
 	} {
 		assert.Contains(t, output, want)
 	}
@@ -153,45 +164,71 @@ func TestCheckFailsOnALeadersJobInAPodWithNoLease(t *testing.T) {
 	assert.Contains(t, output, "problem: every replica would run")
 }
 
+// withBinding returns the variables of a Pod whose binding db has these keys.
+func withBinding(t *testing.T, secret map[string]string) []string {
+	dir := filepath.Join(t.TempDir(), "db")
+	require.NoError(t, os.Mkdir(dir, 0o700))
+	testkit.Swap(t, dir, secret)
+	return append([]string{"SERVICE_BINDING_ROOT=" + filepath.Dir(dir)}, withLease...)
+}
+
 func TestCheckAndBindings(t *testing.T) {
 	const needsDB = `{"Shop": {"NeedsDB": true}}`
-	mounted := func(t *testing.T, secret map[string]string) []string {
-		dir := filepath.Join(t.TempDir(), "db")
-		require.NoError(t, os.Mkdir(dir, 0o700))
-		testkit.Swap(t, dir, secret)
-		return append([]string{"SERVICE_BINDING_ROOT=" + filepath.Dir(dir), "XIHAN_CHECK_NEEDS=" + dir + "/[^.]*"}, withLease...)
-	}
-	t.Run("a Secret that does not exist yet only warns", func(t *testing.T) {
-		output, code := checkShop(t, needsDB, mounted(t, nil)...)
-		assert.Zero(t, code, output)
-		assert.Contains(t, output, "partial check: binding db: not found")
-		assert.Contains(t, output, "warning: setup:")
-	})
-	t.Run("nor does it fail on the jobs that setup then never reached", func(t *testing.T) {
-		output, code := checkShop(t, `{"Shop": {"NeedsDB": true}, "XiHan:Jobs:report:Suspend": true}`, mounted(t, nil)...)
-		assert.Zero(t, code, output)
-	})
-	t.Run("but excuses no wrong type and no log level", func(t *testing.T) {
-		output, code := checkShop(t, `{"Shop": {"NeedsDB": true, "Stock": "x"}, "Logging:LogLevel:Default": "Verbose"}`, mounted(t, nil)...)
-		assert.Equal(t, 1, code)
-		assert.Contains(t, output, "problem: Shop:Stock")
-		assert.Contains(t, output, "problem: Logging:LogLevel:Default")
-	})
-	t.Run("outside a Pod there are none", func(t *testing.T) {
+	t.Run("a missing one reads as empty", func(t *testing.T) {
 		output, code := checkShop(t, needsDB)
-		assert.Zero(t, code, output)
-	})
-	t.Run("a binding that the Pod will never have fails", func(t *testing.T) {
-		output, code := checkShop(t, needsDB, withLease...)
 		assert.Equal(t, 1, code)
-		assert.Contains(t, output, "problem: setup: binding db: not found")
+		assert.Contains(t, output, `problem: setup: parse "": empty url`)
+	})
+	t.Run("a setting stands in for it", func(t *testing.T) {
+		output, code := checkShop(t, needsDB, "XiHan__Bindings__db=postgres://localhost/none")
+		assert.Zero(t, code, output)
 	})
 	t.Run("an error that quotes a Secret does not show it", func(t *testing.T) {
-		output, code := checkShop(t, needsDB, mounted(t, map[string]string{"uri": "u hunter2\n"})...)
+		output, code := checkShop(t, needsDB, withBinding(t, map[string]string{"uri": "u hunter2\n"})...)
 		assert.Equal(t, 1, code)
 		assert.Contains(t, output, `problem: setup: parse "<db/uri>"`)
 		assert.NotContains(t, output, "hunter2")
 	})
+}
+
+func TestCheckFailsOnlyOnWhatTheNewFilesBreak(t *testing.T) {
+	for name, c := range map[string]struct{ live, next, problem string }{
+		"a good change":                {`{"Shop:Stock": 1}`, `{"Shop:Stock": 2}`, ""},
+		"a bad value":                  {`{}`, `{"Shop:Stock": "x"}`, "Shop:Stock in a.json must be"},
+		"a bad value that is live":     {`{"Shop:Stock": "x"}`, `{"Shop:Stock": "x", "Mail:Port": 1}`, ""},
+		"no live files":                {"", `{"Shop:Stock": "x"}`, ""},
+		"a missing Secret":             {`{"Shop:NeedsDB": true}`, `{"Shop:NeedsDB": true, "XiHan:Jobs:report:Suspend": true}`, ""},
+		"Validate, beside a Secret":    {`{"Shop:NeedsDB": true}`, `{"Shop:NeedsDB": true, "Shop:Webhook": ":"}`, `Shop: parse ":"`},
+		"setup exits with both":        {`{"Shop:Fault": "exit"}`, `{"Shop:Fault": "exit", "Shop:Stock": 1}`, ""},
+		"setup exits with the new":     {`{}`, `{"Shop:Fault": "exit"}`, "the program ended before the check did: exit status 1"},
+		"setup panics with both":       {`{"Shop:Fault": "panic"}`, `{"Shop:Fault": "panic", "Shop:Stock": 1}`, ""},
+		"setup panics with the new":    {`{}`, `{"Shop:Fault": "panic"}`, "setup: panic: no luck"},
+		"an error names the directory": {`{"Shop:Fault": "file"}`, `{"Shop:Fault": "file", "Shop:Stock": 1}`, ""},
+
+		"a misspelt key":                 {`{"Shop:TaxPercent": 19}`, `{"Shop:TaxPrecent": 20}`, "Shop:TaxPrecent in a.json is not a setting"},
+		"a misspelt section":             {`{"Shop:Stock": 1}`, `{"Shopp:Stock": 1}`, "Shopp in a.json is not a setting: nothing reads it, and Shop has gone"},
+		"a misspelt key that is bound":   {`{"Mail:Port": 1}`, `{"Mail": {"Prot": 1}}`, "Mail:Prot in a.json is not a setting"},
+		"a stray key that is live":       {`{"Shop": {"old": 1}}`, `{"Shop:Old": 2}`, ""},
+		"a section for another reader":   {`{"Shop:Stock": 1}`, `{"Shop:Stock": 1, "Other": {}}`, ""},
+		"a section that is only removed": {`{"Shop:Stock": 1, "Other": {}}`, `{"Other": {}}`, ""},
+		"the repair of a file's syntax":  {`{"Shop:Old": 1`, `{"Shop:Old": 1}`, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			live := t.TempDir()
+			if c.live != "" {
+				testkit.Swap(t, live, map[string]string{"a.json": c.live})
+			}
+			output, code := checkShop(t, c.next, append(withBinding(t, nil), "XIHAN_LIVE_CONFIG_PATH="+live, "Shop__FromAVariable=1")...)
+			if c.problem == "" {
+				assert.Zero(t, code, output)
+				assert.NotContains(t, output, "problem: ")
+				return
+			}
+			assert.Equal(t, 1, code)
+			assert.Contains(t, output, "problem: "+c.problem)
+			assert.Equal(t, 1, strings.Count(output, "problem: "), output)
+		})
+	}
 }
 
 func TestLogFatalPrintsAtAnyLevel(t *testing.T) {

@@ -21,11 +21,13 @@ import (
 
 // A shopPod follows a ConfigMap, and keeps its /tmp from one container to the next.
 type shopPod struct {
-	t    *testing.T
-	api  testkit.API
-	link testkit.Link
-	tmp  string
-	log  *testkit.Journal // of the latest container
+	t      *testing.T
+	api    testkit.API
+	link   testkit.Link
+	tmp    string
+	mark   string           // of its template
+	marked string           // the ConfigMap's mark
+	log    *testkit.Journal // of the latest container
 
 	app  *xihan.App
 	shop *config.Section[shopOptions]
@@ -34,7 +36,7 @@ type shopPod struct {
 
 func withShopPod(t *testing.T, file string, test func(*testing.T, *shopPod)) {
 	synctest.Test(t, func(t *testing.T) {
-		p := &shopPod{t: t, tmp: t.TempDir(), stop: func() {}}
+		p := &shopPod{t: t, tmp: t.TempDir(), mark: "v1", marked: "v1", stop: func() {}}
 		p.edit(file)
 		require.NoError(t, p.restart())
 		test(t, p)
@@ -43,19 +45,39 @@ func withShopPod(t *testing.T, file string, test func(*testing.T, *shopPod)) {
 }
 
 func (p *shopPod) edit(file string) {
-	p.api.Set(&testkit.Object{Data: map[string]string{"a.json": file}})
+	data := map[string]string{"a.json": file}
+	if p.marked != "" {
+		data[".pod-template"] = p.marked
+	}
+	p.api.Set(&testkit.Object{Data: data})
 	synctest.Wait()
 }
 
+// upgrade writes the files of another Pod template.
+func (p *shopPod) upgrade(mark, file string) {
+	p.marked = mark
+	p.edit(file)
+}
+
+// replace makes p a new Pod of that template.
+func (p *shopPod) replace(mark string) error {
+	p.mark = mark
+	p.tmp = p.t.TempDir()
+	return p.restart()
+}
+
+func (p *shopPod) stock() int { return p.shop.Current().Stock }
+
 // restart runs a new container, and returns why it did not start.
-func (p *shopPod) restart(args ...string) (err error) {
+func (p *shopPod) restart() (err error) {
 	p.stop()
 	p.log = new(testkit.Journal)
 	p.app, err = xihan.New(xihan.Options{
 		Env: append([]string{
-			"XiHan__Configuration__Kubernetes__ConfigMap=shop", "XiHan__Scheduling__AllowInProcessElection=true", "XIHAN_LAST_GOOD_PATH=" + p.tmp,
+			"XiHan__Configuration__Kubernetes__ConfigMap=shop", "XiHan__Scheduling__AllowInProcessElection=true",
+			"XIHAN_LAST_GOOD_PATH=" + p.tmp, "XIHAN_POD_TEMPLATE=" + p.mark,
 		}, inPod...),
-		Args: append([]string{}, args...), Files: fstest.MapFS{}, Logger: p.log.Logger(),
+		Args: []string{}, Files: fstest.MapFS{}, Logger: p.log.Logger(),
 		HTTPListener: testkit.NewListener(), Cluster: p.api.Cluster(p.link.Network),
 	})
 	if err != nil {
@@ -104,51 +126,41 @@ func TestRestartAfterABadEditBeginsOnTheLastGoodFiles(t *testing.T) {
 	}
 }
 
-func TestRestartAfterAnEditThatOnlyAStartRefuses(t *testing.T) {
-	withShopPod(t, `{"Shop:Cron": "0 2 * * *"}`, func(t *testing.T, p *shopPod) {
-		p.edit(`{"Shop:Cron": "0 25 * * *"}`)
-		require.Error(t, p.restart())
-		require.NoError(t, p.restart())
-		assert.Equal(t, lifecycle.Degraded, p.app.State())
-		p.edit(`{"Shop:Cron": "0 3 * * *"}`)
-		assert.Equal(t, lifecycle.Ready, p.app.State())
+func TestRestartBeginsOnThePresentFiles(t *testing.T) {
+	t.Run("after an edit while the container was down", func(t *testing.T) {
+		withShopPod(t, `{"XiHan:Kernel:StopTimeoutSeconds": 10}`, func(t *testing.T, p *shopPod) {
+			p.stop()
+			p.edit(`{"XiHan:Kernel:StopTimeoutSeconds": 20}`)
+			require.NoError(t, p.restart())
+			assert.Equal(t, 20*time.Second, p.app.StopTimeout())
+		})
 	})
-}
-
-func TestGoodEditWhileTheContainerIsDownApplies(t *testing.T) {
-	withShopPod(t, `{"Shop:Stock": 1}`, func(t *testing.T, p *shopPod) {
-		p.stop()
-		p.edit(`{"Shop:Stock": 2}`)
-		require.NoError(t, p.restart())
-		assert.Equal(t, 2, p.shop.Current().Stock)
-		assert.Equal(t, lifecycle.Ready, p.app.State())
+	t.Run("however often a start fails", func(t *testing.T) {
+		withShopPod(t, `{"Shop:Stock": 1}`, func(t *testing.T, p *shopPod) {
+			p.edit(`{"Shop:Stock": 2, "Shop:NeedsDB": true}`)
+			for range 4 {
+				require.ErrorContains(t, p.restart(), "binding db")
+				assert.Equal(t, 2, p.stock())
+			}
+		})
 	})
-}
-
-func TestCrashRightAfterEachStartDoesNotKeepOutTheEditThatCuresIt(t *testing.T) {
-	withShopPod(t, `{"XiHan:Kernel:StopTimeoutSeconds": 10}`, func(t *testing.T, p *shopPod) {
-		p.stop()
-		p.edit(`{"XiHan:Kernel:StopTimeoutSeconds": 20}`)
-		p.link.Always(testkit.Fate{Delay: 2 * time.Second}) // so that the crash comes before the first reload
-		require.NoError(t, p.restart())
-
-		atTheCrash := t.TempDir()
-		require.NoError(t, os.CopyFS(atTheCrash, os.DirFS(p.tmp)))
-		p.tmp = atTheCrash
-		require.NoError(t, p.restart())
-		assert.Equal(t, 20*time.Second, p.app.StopTimeout())
+	t.Run("when other files have replaced the rejected ones", func(t *testing.T) {
+		withShopPod(t, `{}`, func(t *testing.T, p *shopPod) {
+			p.edit(`{"Shop:Stock": "three"}`)
+			p.stop()
+			p.edit(`{"Shop:Stock": "four"}`)
+			assert.ErrorContains(t, p.restart(), "Shop:Stock in a.json")
+		})
 	})
 }
 
 func TestBadFilesFailAStartThatHasNoGoodOnes(t *testing.T) {
 	for name, start := range map[string]func(*shopPod) error{
-		"a new Pod": func(p *shopPod) error { p.tmp = p.t.TempDir(); return p.restart() },
-		"a command": func(p *shopPod) error { return p.restart("migrate") },
-		"damaged copies": func(p *shopPod) error {
-			copies, _ := filepath.Glob(filepath.Join(p.tmp, "*", "*"))
-			for _, path := range copies {
-				require.NoError(p.t, os.Truncate(path, 1))
-			}
+		"a new Pod": func(p *shopPod) error { return p.replace("v1") },
+		"a damaged copy": func(p *shopPod) error {
+			copies, _ := filepath.Glob(filepath.Join(p.tmp, "*.json"))
+			require.Len(p.t, copies, 1)
+			require.NoError(p.t, os.Truncate(copies[0], 1))
 			return p.restart()
 		},
 	} {
@@ -159,6 +171,56 @@ func TestBadFilesFailAStartThatHasNoGoodOnes(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestPodKeepsItsOwnVersionsFiles(t *testing.T) {
+	withShopPod(t, `{"Shop:Stock": 1}`, func(t *testing.T, p *shopPod) {
+		p.upgrade("v2", `{"Shop:Stock": 1}`)
+		assert.Empty(t, p.log.Lines("held back"), "the files are the same")
+		p.edit(`{"Shop:Stock": 200}`)
+		p.edit(`{"Shop:Stock": 300}`)
+		assert.Equal(t, 1, p.stock())
+		assert.Equal(t, lifecycle.Ready, p.app.State())
+		assert.Len(t, p.log.Lines("held back"), 1)
+
+		for range 2 {
+			require.NoError(t, p.restart())
+			assert.Equal(t, 1, p.stock())
+		}
+
+		p.upgrade("v1", `{"Shop:Stock": 2}`)
+		assert.Equal(t, 2, p.stock(), "after a rollback")
+	})
+}
+
+func TestPodIsNotLeftDeafToEdits(t *testing.T) {
+	for name, prepare := range map[string]func(*shopPod){
+		"files with no mark": func(p *shopPod) { p.marked = "" },
+		"a Pod of an earlier template": func(p *shopPod) {
+			require.NoError(p.t, p.replace("v0"))
+			require.NoError(p.t, p.restart())
+		},
+		"a Pod that follows another release's ConfigMap": func(p *shopPod) {
+			require.NoError(p.t, p.replace(""))
+			p.marked = "v2"
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withShopPod(t, `{"Shop:Stock": 1}`, func(t *testing.T, p *shopPod) {
+				prepare(p)
+				p.edit(`{"Shop:Stock": 2}`)
+				assert.Equal(t, 2, p.stock())
+			})
+		})
+	}
+}
+
+func TestMountAloneCarriesTheMark(t *testing.T) {
+	dir := t.TempDir()
+	testkit.Swap(t, dir, map[string]string{"a.json": `{}`, ".pod-template": "v1", ".other.json": "{"})
+	files, err := config.Dir(dir).Read()
+	require.NoError(t, err)
+	assert.Equal(t, config.Files{"a.json": []byte(`{}`), ".pod-template": []byte("v1")}, files)
 }
 
 func TestLogNamesTheKeysThatWaitForARestart(t *testing.T) {

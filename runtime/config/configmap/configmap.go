@@ -71,7 +71,12 @@ func New(options Options) (*Layer, error) {
 	if options.Log == nil {
 		options.Log = slog.Default()
 	}
-	return &Layer{object, options.Mount, options.Log.With("configMap", options.Name), unanswered, map[[sha256.Size]byte]bool{}}, nil
+	return &Layer{
+		object: object,
+		mount:  options.Mount,
+		log:    options.Log.With("configMap", options.Name),
+		passed: map[[sha256.Size]byte]bool{},
+	}, nil
 }
 
 // Read returns the API server's copy, or the mount if that is not to be had.
@@ -123,7 +128,8 @@ func (l *Layer) Watch(ctx context.Context, update func(config.Files, error)) {
 		case <-ctx.Done():
 			return
 		}
-		if (l.state == unanswered || l.state == fallenBack) && mounted != nil && !l.passed[digest(mounted)] {
+		mountApplies := l.state == unanswered || l.state == fallenBack
+		if mountApplies && mounted != nil && !l.passed[digest(mounted)] {
 			clear(l.passed) // the mount is ahead now, so whatever it shows next is newer still
 			update(mounted, nil)
 		}
@@ -148,11 +154,12 @@ func (l *Layer) accept(found *configMap, mounted config.Files) config.Files {
 	for name, text := range found.Data {
 		files[name] = []byte(text)
 	}
-	maps.DeleteFunc(files, func(name string, _ []byte) bool { return !mount.Wanted(name, ".json") })
+	maps.DeleteFunc(files, func(name string, _ []byte) bool { return !mount.IsConfig(name) })
 	if files.Equal(mounted) {
 		clear(l.passed) // the mount has caught up
 	}
-	l.passed[digest(files)], l.passed[digest(mounted)] = true, true
+	l.passed[digest(files)] = true
+	l.passed[digest(mounted)] = true
 	return files
 }
 
