@@ -2,36 +2,44 @@
 package health
 
 import (
-	"context"
-	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/xihan-app/xihan-app/runtime/internal/guard"
 	"github.com/xihan-app/xihan-app/runtime/lifecycle"
 )
 
-// How often a check runs, and how long it may take.
-const (
-	CheckInterval = 10 * time.Second
-	CheckTimeout  = 5 * time.Second
-)
+// reminderInterval is how often a lasting problem is logged again, so that the end of the log always has the cause.
+const reminderInterval = time.Minute
 
 // Monitor holds an app's state. It begins as Starting.
 type Monitor struct {
 	log     *slog.Logger
 	started atomic.Bool // read by every request
 
-	mu       sync.Mutex
-	state    lifecycle.State
-	problems map[string]string
+	mu     sync.Mutex
+	state  lifecycle.State
+	faults map[string]*fault // by part
+}
+
+type fault struct {
+	since    time.Time
+	cause    string
+	reminder *time.Timer
+}
+
+// A Problem is a part that makes the app Degraded. Its cause may quote a secret, so only the log has that.
+type Problem struct {
+	Part  string    `json:"part"`
+	Since time.Time `json:"since"`
 }
 
 // New returns a Monitor that logs each change.
 func New(log *slog.Logger) *Monitor {
-	return &Monitor{log: log, state: lifecycle.Starting, problems: map[string]string{}}
+	return &Monitor{log: log, state: lifecycle.Starting, faults: map[string]*fault{}}
 }
 
 // State returns the current state.
@@ -45,7 +53,9 @@ func (m *Monitor) State() lifecycle.State {
 func (m *Monitor) Open() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.started.Store(m.started.Load() || m.state == lifecycle.Starting)
+	if m.state == lifecycle.Starting {
+		m.started.Store(true)
+	}
 	m.settle()
 	return m.started.Load()
 }
@@ -61,62 +71,62 @@ func (m *Monitor) Drain() {
 }
 
 // Report sets the named part's problem, or clears it with nil. The app is Degraded while any is set.
-// Only a change is logged, so callers may report on every attempt.
+// A change is logged at once and a lasting problem every minute, so callers may report on every attempt.
 func (m *Monitor) Report(part string, problem error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	known, failing := m.problems[part]
+	known := m.faults[part]
 	switch {
-	case problem == nil && failing:
-		delete(m.problems, part)
+	case problem == nil && known != nil:
+		known.reminder.Stop()
+		delete(m.faults, part)
 		m.log.Info("healthy again", "part", part)
-	case problem != nil && (!failing || known != problem.Error()):
-		m.problems[part] = problem.Error()
+	case problem != nil && known == nil:
+		m.faults[part] = &fault{
+			since:    time.Now(),
+			cause:    problem.Error(),
+			reminder: time.AfterFunc(reminderInterval, func() { m.remind(part) }),
+		}
+		m.log.Warn("unhealthy", "part", part, "error", problem)
+	case problem != nil && known.cause != problem.Error():
+		known.cause = problem.Error()
 		m.log.Warn("unhealthy", "part", part, "error", problem)
 	}
 	m.settle()
 }
 
-// Failing reports whether the named part has a problem.
-func (m *Monitor) Failing(part string) bool {
+func (m *Monitor) remind(part string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	_, failing := m.problems[part]
-	return failing
-}
-
-// Watch runs check at once and then every CheckInterval, and reports each result, until ctx ends.
-// A check never overlaps itself.
-func (m *Monitor) Watch(ctx context.Context, name string, check func(context.Context) error) {
-	var pending <-chan error
-	for tick := time.Tick(CheckInterval); ; {
-		attempt, cancel := context.WithTimeout(ctx, CheckTimeout)
-		if pending == nil || len(pending) > 0 {
-			pending = guard.Go(func() error { return check(attempt) })
-		}
-		problem := fmt.Errorf("no answer within %s", CheckTimeout)
-		select {
-		case problem = <-pending:
-			pending = nil
-		case <-attempt.Done():
-		}
-		cancel()
-		if ctx.Err() != nil {
-			return
-		}
-		m.Report(name, problem)
-		select {
-		case <-tick:
-		case <-ctx.Done():
-			return
-		}
+	known := m.faults[part]
+	if known != nil && m.state != lifecycle.Draining {
+		m.log.Warn("still unhealthy", "part", part, "since", known.since, "error", known.cause)
+		known.reminder.Reset(reminderInterval)
 	}
 }
 
+// Problems returns the parts that have a problem, in the order of their names.
+func (m *Monitor) Problems() []Problem {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	problems := []Problem{}
+	for _, part := range slices.Sorted(maps.Keys(m.faults)) {
+		problems = append(problems, Problem{Part: part, Since: m.faults[part].since})
+	}
+	return problems
+}
+
+func (m *Monitor) isFailing(part string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.faults[part] != nil
+}
+
+// settle chooses between Ready and Degraded, once the app has started and until it drains.
 func (m *Monitor) settle() {
 	switch {
 	case !m.started.Load() || m.state == lifecycle.Draining:
-	case len(m.problems) > 0:
+	case len(m.faults) > 0:
 		m.enter(lifecycle.Degraded)
 	default:
 		m.enter(lifecycle.Ready)

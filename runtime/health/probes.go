@@ -22,7 +22,7 @@ func (m *Monitor) Handler(next http.Handler) http.Handler {
 		case "/health/live":
 			answer(w, m.State(), true)
 		case "/health/config":
-			answer(w, m.State(), !m.Failing("config"))
+			answer(w, m.State(), !m.isFailing("config"))
 		default:
 			if m.started.Load() {
 				next.ServeHTTP(w, r)
