@@ -25,9 +25,6 @@ func (l *loop) start(runs context.Context, t *task, claimed progress, zone *time
 	})
 	l.workers.Go(func() {
 		result := Result{Job: t.Name, Slot: claimed.Run.In(zone), Attempt: claimed.Attempt}
-		if !claimed.Manual {
-			time.Sleep(min(result.Slot.Sub(l.options.Now()), claimAhead))
-		}
 		why, returned := l.attempt(runs, t.Job, &result)
 		ended := &outcome{result.Slot, result.Attempt, why, stamp(l.options.Now())}
 		l.workers.Go(func() {

@@ -77,11 +77,11 @@ func TestLongRunNeverOverlapsItself(t *testing.T) {
 	})
 }
 
-func TestSlowWriteDoesNotDelayTheStart(t *testing.T) {
+func TestRunStartsOnceItsClaimIsStored(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.onSwap.Store(func() error { time.Sleep(30 * time.Millisecond); return nil })
 		w.lead(65*time.Second, w.job(jobs.Every(time.Minute), time.Second))
-		assert.Equal(t, []string{"ran 01 00:01:00 #1 at 00:01:00"}, w.runs())
+		assert.Equal(t, []string{"ran 01 00:01:00 #1 at 00:01:00.03"}, w.runs())
 		assert.EqualValues(t, 3, w.writes.Load(), "the first record, the start and the end")
 	})
 }

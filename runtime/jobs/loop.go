@@ -20,8 +20,6 @@ const (
 	retryInterval = 5 * time.Second
 	// skewAllowance is how far ahead a predecessor's clock may be before its record counts as from the future.
 	skewAllowance = time.Second
-	// claimAhead is how long before a slot the leader claims it, so that the write does not delay the start.
-	claimAhead = 50 * time.Millisecond
 	// handoverGrace is how long a handover waits for the runs that began during the stop.
 	handoverGrace = time.Second
 )
@@ -154,14 +152,13 @@ func (l *loop) advance(ctx, runs context.Context) {
 
 // step returns a job's next entry, and adds what follows from it to the plan.
 func (l *loop) step(runs context.Context, p *plan, t *task, asked bool, now time.Time) entry {
-	e, zone, ahead := l.record[t.Name], t.when.zone, time.Duration(0)
+	e, zone := l.record[t.Name], t.when.zone
 	giveUp := func(why error) {
 		if result := (Result{Job: t.Name, Slot: e.Run.In(zone), Err: why}); why != nil {
 			p.actions = append(p.actions, func() { l.workers.Go(func() { l.announce(result) }) })
 		}
 	}
 	if l.shared {
-		ahead = claimAhead
 		if e.Slot.After(now.Add(skewAllowance)) && len(p.problems) == 0 {
 			p.problems = append(p.problems, fmt.Errorf("job %s waits for its record, which is from the future (%s): check the nodes' clocks", t.Name, e.Slot.Format(time.RFC3339)))
 		}
@@ -178,7 +175,7 @@ func (l *loop) step(runs context.Context, p *plan, t *task, asked bool, now time
 	// A stop might cut a run that it began, so one that cannot be resumed is left to the next leader.
 	if mayStart := l.phase == scheduling || l.phase == finishing && !t.AtMostOnce; mayStart && !t.busy {
 		before := e
-		if giveUp(e.claim(t, now, now.Add(ahead))); e.State == running {
+		if giveUp(e.claim(t, now)); e.State == running {
 			e.Pod = l.options.Election.Status().Holder
 			claimed := e.progress
 			p.actions = append(p.actions, func() { l.start(runs, t, claimed, zone) })
@@ -187,7 +184,7 @@ func (l *loop) step(runs context.Context, p *plan, t *task, asked bool, now time
 			p.actions = append(p.actions, func() { l.options.Log.Warn("job superseded", "job", t.Name, "slot", before.Run.In(zone)) })
 		}
 	}
-	p.wakeBy(t.when.Next(now.Add(ahead)).Add(-ahead))
+	p.wakeBy(t.when.Next(now))
 	if e.State == retrying && e.Due.After(now) {
 		p.wakeBy(e.Due)
 	}

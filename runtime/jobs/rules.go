@@ -104,13 +104,13 @@ func (e *entry) giveUp(as state, now time.Time) {
 
 func (e *entry) unfinished() bool { return e.State == interrupted || e.State == retrying }
 
-// claim decides what an idle job does next, among the slots up to horizon. The entry is running if an attempt is to
+// claim decides what an idle job does next. The entry is running if an attempt is to
 // start. Of two slots that wait the earlier goes first, and either takes the place of a retry.
-func (e *entry) claim(t *task, now, horizon time.Time) (givenUp error) {
+func (e *entry) claim(t *task, now time.Time) (givenUp error) {
 	late := func(due time.Time) bool {
 		return t.StartingDeadline > 0 && !due.IsZero() && now.Sub(due) > t.StartingDeadline
 	}
-	slot, due := t.when.latest(e.Slot, horizon)
+	slot, due := t.when.latest(e.Slot, now)
 	slot, due = slot.UTC(), due && !e.Suspended
 	resumable := e.unfinished() && (e.Manual || !e.Suspended)
 	if due && late(slot) {
@@ -126,7 +126,7 @@ func (e *entry) claim(t *task, now, horizon time.Time) (givenUp error) {
 		e.begin(progress{Run: e.Requested, Manual: true})
 		e.Requested = time.Time{}
 	case due:
-		e.Slot, now = slot, later(now, slot)
+		e.Slot = slot
 		e.begin(progress{Run: slot})
 	case !resumable || e.State == retrying && e.Due.After(now):
 		return nil
