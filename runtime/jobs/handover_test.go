@@ -7,9 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/xihan-app/xihan-app/runtime/internal/testkit"
 	"github.com/xihan-app/xihan-app/runtime/jobs"
-	"github.com/xihan-app/xihan-app/runtime/leader"
 )
 
 func TestRunThatADeployCutsIsFinishedByTheNextLeader(t *testing.T) {
@@ -203,43 +201,4 @@ func TestStoppingLeader(t *testing.T) {
 			assert.Equal(t, "succeeded", w.entry().State)
 		})
 	})
-}
-
-// A follower sees the world's record, and another Pod as the leader.
-type follower struct{ *world }
-
-func (follower) Status() leader.Status { return leader.Status{Holder: "pod"} }
-
-func TestFollowerReportsALeaderThatLacksItsJob(t *testing.T) {
-	other := new(world).job(often, 0)
-	other.Name = "other"
-	for name, before := range map[string]func(*world, jobs.Job){
-		"it never ran":       func(*world, jobs.Job) {},
-		"its slot goes by":   func(w *world, job jobs.Job) { w.lead(0, job); pass(time.Hour) },
-		"it was interrupted": func(w *world, job jobs.Job) { w.lead(time.Hour, job) },
-		"its Pod died": func(w *world, job jobs.Job) {
-			w.Identity = "dead"
-			m := w.start(job)
-			pass(time.Hour)
-			m.crash()
-			w.Identity = "pod"
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			inWorld(t, func(t *testing.T, w *world) {
-				job := w.job(hourly, 30*time.Minute)
-				before(w, job)
-				m, watching := w.start(other), w.scheduler(follower{w}, job)
-				testkit.Background(t, func(ctx context.Context) { watching.Run(ctx, ctx) })
-				pass(2 * time.Minute)
-				assert.Contains(t, w.problem(), `the leader, pod, does not run the jobs ["job"]`)
-				m.stop()
-				w.start(job)
-				for range 240 {
-					pass(time.Minute)
-					assert.Empty(t, w.problem(), "this leader has the job")
-				}
-			})
-		})
-	}
 }

@@ -146,15 +146,3 @@ func (e *entry) begin(next progress) {
 	}
 	e.progress = next
 }
-
-// neglected reports whether a leader that had this job would have acted on the entry by the given time.
-func (e *entry) neglected(holder string, by time.Time) bool {
-	switch {
-	case e.State == running:
-		return e.Pod != "" && e.Pod != holder
-	case e.Suspended:
-		return false
-	}
-	_, due := storedSchedule(e.Schedule).latest(e.Slot, by)
-	return due || e.Schedule == "" || e.unfinished() && e.Due.Before(by)
-}

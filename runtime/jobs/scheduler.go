@@ -13,9 +13,6 @@ import (
 	"github.com/xihan-app/xihan-app/runtime/leader"
 )
 
-// watchInterval is how often a follower looks for jobs that the leader neglects.
-const watchInterval = 30 * time.Second
-
 // Options are all optional.
 type Options struct {
 	Log      *slog.Logger
@@ -96,11 +93,6 @@ func (s *Scheduler) NeedsLeader() bool { return len(s.onLeader.tasks) > 0 }
 // Run starts the jobs for every instance until ctx ends, and returns when their runs have.
 // The runs get the context runs, so they can outlast ctx.
 func (s *Scheduler) Run(ctx, runs context.Context) {
-	var watching sync.WaitGroup
-	defer watching.Wait()
-	if s.NeedsLeader() {
-		watching.Go(func() { s.watch(ctx) })
-	}
 	_ = s.local.Run(ctx, func(ctx context.Context, term leader.Term) { // it cannot fail
 		(&loop{Scheduler: s, group: &s.everywhere, term: term, part: "jobs on every instance"}).run(ctx, runs)
 	})
@@ -164,34 +156,6 @@ func recordOf(election leader.Election) record {
 	notes, _ := election.Notes()
 	stored, _ := parseRecord(notes[RecordNote]) // the leader reports a bad one
 	return stored
-}
-
-// watch reports a job that the same leader has neglected at two looks in a row.
-func (s *Scheduler) watch(ctx context.Context) {
-	var suspect string
-	for tick := time.Tick(watchInterval); ; {
-		select {
-		case <-tick:
-		case <-ctx.Done():
-			return
-		}
-		var names []string
-		status, stored := s.options.Election.Status(), recordOf(s.options.Election)
-		for _, t := range s.onLeader.tasks {
-			if e := stored[t.Name]; !status.Leading && stored != nil && e.neglected(status.Holder, s.options.Now().Add(-watchInterval)) {
-				names = append(names, t.Name)
-			}
-		}
-		var problem error
-		if names == nil {
-			suspect = ""
-		} else if status.Holder != "" && status.Holder == suspect {
-			problem = fmt.Errorf("the leader, %s, does not run the jobs %q: if it belongs to another release, give each its own Lease", suspect, names)
-		} else {
-			suspect = status.Holder
-		}
-		s.options.Report("the leader's jobs", problem)
-	}
 }
 
 // update changes a task's state, and has its loop look again.
