@@ -65,21 +65,52 @@ func TestManyDeploysInARowDoNotFailARun(t *testing.T) {
 	}
 }
 
-func TestRunThatKeepsKillingItsPodIsGivenUp(t *testing.T) {
+// crashEachAttempt lets that many leaders in a row die one second into their attempt at the job.
+func (w *world) crashEachAttempt(leaders int, job jobs.Job) {
+	for range leaders {
+		before := len(w.runs())
+		m := w.start(job)
+		for waited := 0; len(w.runs()) == before && waited < 600; waited++ {
+			pass(time.Second)
+		}
+		pass(time.Second)
+		m.crash()
+	}
+}
+
+func TestLongRunOutlastsLeadersThatLoseTheLease(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		job := w.job(nightly, time.Hour)
+		job.StartingDeadline = time.Second
+		w.lead(0, job)
+		pass(2 * time.Hour)
+		w.crashEachAttempt(3, job)
+		w.lead(0, job) // a deploy during the wait does not start it again
+		pass(5 * time.Minute)
+		w.lead(2*time.Hour, job)
+		assert.Equal(t, "succeeded", w.entry().State)
+		assert.Len(t, w.runs(), 4)
+	})
+}
+
+func TestRunThatKeepsKillingItsPodBacksOffAndIsGivenUp(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		job := w.job(hourly, time.Minute)
 		w.lead(0, job)
 		pass(time.Hour)
-		for range 5 {
-			m := w.start(job)
-			pass(time.Second)
-			m.crash()
-		}
+		w.crashEachAttempt(6, job)
+		w.lead(0, job)
 		assert.Equal(t, []string{"failed", "crash"}, []string{w.entry().State, w.entry().Reason})
-		assert.Len(t, w.log.Lines("result #0 its Pod died"), 1)
+		assert.Len(t, w.log.Lines("result #0 its Pod died or lost the Lease in 6 attempts"), 1)
 		w.lead(time.Hour, job)
 		assert.Equal(t, []string{
-			"ran 01 01:00:00 #1 at 01:00:00", "ran 01 01:00:00 #2 at 01:00:01", "ran 01 01:00:00 #3 at 01:00:02", "ran 01 02:00:00 #1 at 02:00:00",
+			"ran 01 01:00:00 #1 at 01:00:00",
+			"ran 01 01:00:00 #2 at 01:00:01",
+			"ran 01 01:00:00 #3 at 01:00:12",
+			"ran 01 01:00:00 #4 at 01:00:33",
+			"ran 01 01:00:00 #5 at 01:01:14",
+			"ran 01 01:00:00 #6 at 01:02:35",
+			"ran 01 02:00:00 #1 at 02:00:00",
 		}, w.runs())
 	})
 }

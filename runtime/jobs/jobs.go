@@ -1,7 +1,3 @@
-// Package jobs runs functions on a schedule, and sees each run to its end even across a change of leader.
-//
-// A slot is one instant of a schedule. The leader writes to a record before a run starts and after it ends, so its
-// successor knows which slots are done with, and which run was interrupted and has to start again.
 package jobs
 
 import (
@@ -14,6 +10,7 @@ import (
 
 // Job is a function and its schedule. It never overlaps itself, and missed slots collapse into one run.
 type Job struct {
+	// Name is the job's key in the record, so a job that is renamed starts anew.
 	Name string
 	When Schedule
 	// Run gets its slot, which is the same in every attempt and so serves as an idempotency key. An error or a panic
@@ -44,28 +41,22 @@ type Result struct {
 // ErrInterrupted is in the Result of an attempt that a stop or a lost Lease cut short.
 var ErrInterrupted = errors.New("the run was interrupted")
 
-type attemptKey struct{}
-
-// Attempt returns 1 in a slot's first run, more in each that resumes or retries it, and 0 outside a run.
-func Attempt(ctx context.Context) int {
-	attempt, _ := ctx.Value(attemptKey{}).(int)
-	return attempt
-}
-
-// Check returns every problem with the jobs.
-func Check(jobs []Job) error {
+// checkAll returns every problem with the jobs.
+func checkAll(jobs []Job) error {
 	var problems []error
-	names, stored := map[string]bool{}, record{}
+	names := map[string]bool{}
+	smallest := record{} // as it is before any run
 	for _, job := range jobs {
 		if err := job.check(names[job.Name]); err != nil {
 			problems = append(problems, fmt.Errorf("job %q: %w", job.Name, err))
 		}
-		if names[job.Name] = true; !job.EveryInstance {
-			stored[job.Name] = entry{Schedule: job.When.text, Slot: time.Unix(0, 1).UTC()}
+		names[job.Name] = true
+		if !job.EveryInstance {
+			smallest[job.Name] = entry{Schedule: job.When.text, Slot: time.Unix(0, 1).UTC()}
 		}
 	}
-	if size := len(stored.String()); size > recordBudget {
-		problems = append(problems, fmt.Errorf("the record of %d leader-only jobs takes %d bytes, over the limit of %d", len(stored), size, recordBudget))
+	if size := len(smallest.String()); size > recordBudget {
+		problems = append(problems, fmt.Errorf("the record of %d leader-only jobs takes %d bytes, over the limit of %d", len(smallest), size, recordBudget))
 	}
 	return errors.Join(problems...)
 }
@@ -86,6 +77,7 @@ func (j Job) check(taken bool) error {
 	return j.allows(j.When)
 }
 
+// allows returns why the job cannot run on that schedule, if it cannot.
 func (j Job) allows(when Schedule) error {
 	if when.err == nil && !j.EveryInstance && when.cron == nil && when.interval < time.Second {
 		return errors.New("leader-only runs must be at least 1s apart, since each writes to the Lease")

@@ -198,7 +198,6 @@ func TestEveryInstanceJob(t *testing.T) {
 			scheduler := start(t, w, jobs.Every(10*time.Millisecond))
 			pass(time.Second)
 			assert.Len(t, w.runs(), 100)
-			assert.False(t, scheduler.NeedsLeader())
 			assert.Equal(t, []jobs.Status{{Job: "job", LastSuccess: time.Now().UTC()}}, scheduler.Status())
 		})
 	})

@@ -31,14 +31,15 @@ type loop struct {
 	*Scheduler
 	*group
 	term    leader.Term
-	part    string
-	shared  bool // the record is the replicas', not this process's
+	part    string // its name in Options.Report
+	shared  bool   // the record is the replicas', not this process's
 	record  record
 	text    string // record as the term has it
 	phase   phase
 	workers sync.WaitGroup
 }
 
+// A phase is how far a stop has come.
 type phase int
 
 const (
@@ -56,6 +57,7 @@ type plan struct {
 	problems []error
 }
 
+// run returns when the term is lost, or when ctx has ended and so have the runs. It waits for every run's function.
 func (l *loop) run(ctx, runs context.Context) {
 	if len(l.group.tasks) == 0 {
 		<-ctx.Done()
@@ -74,8 +76,10 @@ func (l *loop) run(ctx, runs context.Context) {
 			grace = time.AfterFunc(handoverGrace, func() { cut(errHandover) })
 			defer grace.Stop()
 		}
-		switch err := l.store(p, notes); {
-		case errors.Is(err, leader.ErrEdited):
+
+		err := l.store(p, notes)
+		switch {
+		case errors.Is(err, leader.ErrEdited): // decide again, on their version
 			continue
 		case err != nil && !l.term.Held():
 			return
@@ -88,6 +92,7 @@ func (l *loop) run(ctx, runs context.Context) {
 			}
 		}
 		l.options.Report(l.part, errors.Join(p.problems...))
+
 		if l.phase == closing && !p.busy {
 			return
 		}
@@ -99,13 +104,15 @@ func (l *loop) run(ctx, runs context.Context) {
 	}
 }
 
+// decide brings l.record up to date, and returns what follows once that is stored. It starts nothing.
 func (l *loop) decide(ctx, runs context.Context, notes leader.Notes) *plan {
 	now := l.options.Now()
 	p := &plan{wake: now.Add(maxSleep)}
-	if text := notes[RecordNote]; l.record == nil || text != l.text {
+	if l.record == nil || notes[RecordNote] != l.text {
 		var err error
-		l.text = text
-		if l.record, err = parseRecord(text); err != nil {
+		l.text = notes[RecordNote]
+		l.record, err = parseRecord(l.text)
+		if err != nil {
 			p.problems = append(p.problems, err)
 		}
 	}
@@ -113,11 +120,13 @@ func (l *loop) decide(ctx, runs context.Context, notes leader.Notes) *plan {
 	if name, found := notes[RunNote]; found && asked == nil {
 		p.problems = append(p.problems, fmt.Errorf("the annotation %s names no leader-only job: %q", RunNote, name))
 	}
+
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.advance(ctx, runs)
 	for _, t := range l.group.tasks {
-		if p.busy = p.busy || t.busy; t.stuck {
+		p.busy = p.busy || t.busy
+		if t.stuck {
 			p.problems = append(p.problems, fmt.Errorf("job %s has not returned since its context ended, so it cannot run again", t.Name))
 		}
 		if l.record != nil {
@@ -131,10 +140,7 @@ func (l *loop) decide(ctx, runs context.Context, notes leader.Notes) *plan {
 
 // asked returns the job that an operator wants to run now, or nil.
 func (l *loop) asked(notes leader.Notes) *task {
-	if t := l.Scheduler.tasks[strings.TrimSpace(notes[RunNote])]; t != nil && t.group == l.group {
-		return t
-	}
-	return nil
+	return find(l.group.tasks, strings.TrimSpace(notes[RunNote]))
 }
 
 // advance moves through the phases of a stop.
@@ -145,50 +151,65 @@ func (l *loop) advance(ctx, runs context.Context) {
 			t.awaited = t.busy && l.shared
 		}
 	}
-	if runs.Err() != nil || l.phase == finishing && !slices.ContainsFunc(l.group.tasks, func(t *task) bool { return t.awaited }) {
+	finished := l.phase == finishing && !slices.ContainsFunc(l.group.tasks, func(t *task) bool { return t.awaited })
+	if finished || runs.Err() != nil {
 		l.phase = closing
 	}
 }
 
 // step returns a job's next entry, and adds what follows from it to the plan.
 func (l *loop) step(runs context.Context, p *plan, t *task, asked bool, now time.Time) entry {
-	e, zone := l.record[t.Name], t.when.zone
-	giveUp := func(why error) {
-		if result := (Result{Job: t.Name, Slot: e.Run.In(zone), Err: why}); why != nil {
-			p.actions = append(p.actions, func() { l.workers.Go(func() { l.announce(result) }) })
+	e := l.record[t.Name]
+	zone := t.when.zone
+	announceIfGivenUp := func(why error) {
+		if why != nil {
+			result := Result{Job: t.Name, Slot: e.Run.In(zone), Err: why}
+			p.then(func() { l.announce(result, nil) })
 		}
 	}
-	if l.shared {
-		if e.Slot.After(now.Add(skewAllowance)) && len(p.problems) == 0 {
-			p.problems = append(p.problems, fmt.Errorf("job %s waits for its record, which is from the future (%s): check the nodes' clocks", t.Name, e.Slot.Format(time.RFC3339)))
-		}
-	} else if e.Slot.After(now.Add(maxSleep)) {
-		l.options.Log.Warn("the clock went back; the job goes on from now", "job", t.Name, "slot", e.Slot)
-		e.Slot = now.UTC()
-	}
+	l.checkClock(p, t, &e, now)
 	e.Suspended = t.suspend
 	e.follow(t.when, now)
-	giveUp(e.settle(t, now))
+	announceIfGivenUp(e.settle(t, now))
 	if asked || len(t.callers) > 0 {
 		e.request(t.when, now)
 	}
-	// A stop might cut a run that it began, so one that cannot be resumed is left to the next leader.
-	if mayStart := l.phase == scheduling || l.phase == finishing && !t.AtMostOnce; mayStart && !t.busy {
+	if l.mayStart(t) {
 		before := e
-		if giveUp(e.claim(t, now)); e.State == running {
+		announceIfGivenUp(e.claim(t, now))
+		if e.State == running {
 			e.Pod = l.options.Election.Status().Holder
-			claimed := e.progress
-			p.actions = append(p.actions, func() { l.start(runs, t, claimed, zone) })
+			claimed := e.attempt(zone)
+			claimed.requested = before.hasRequest() && !e.hasRequest()
+			p.then(func() { l.start(runs, t, claimed) })
 		}
 		if before.unfinished() && !before.Run.Equal(e.Run) {
-			p.actions = append(p.actions, func() { l.options.Log.Warn("job superseded", "job", t.Name, "slot", before.Run.In(zone)) })
+			p.then(func() { l.options.Log.Warn("job superseded", "job", t.Name, "slot", before.Run.In(zone)) })
 		}
 	}
 	p.wakeBy(t.when.Next(now))
-	if e.State == retrying && e.Due.After(now) {
+	if e.backsOff(now) {
 		p.wakeBy(e.Due)
 	}
 	return e
+}
+
+// checkClock deals with an entry from the future. A shared one is waited for, since the wrong clock may be ours.
+func (l *loop) checkClock(p *plan, t *task, e *entry, now time.Time) {
+	ahead := e.Slot.Sub(now)
+	switch {
+	case l.shared && ahead > skewAllowance && len(p.problems) == 0: // one job is enough to name
+		p.problems = append(p.problems, fmt.Errorf(
+			"job %s waits for its record, which is from the future (%s): check the nodes' clocks", t.Name, e.Slot.Format(time.RFC3339)))
+	case !l.shared && ahead > maxSleep:
+		l.options.Log.Warn("the clock went back; the job goes on from now", "job", t.Name, "slot", e.Slot)
+		e.Slot = now.UTC()
+	}
+}
+
+// mayStart leaves an AtMostOnce job to the next leader during a stop, which might cut a run that cannot be resumed.
+func (l *loop) mayStart(t *task) bool {
+	return !t.busy && (l.phase == scheduling || l.phase == finishing && !t.AtMostOnce)
 }
 
 // store writes the record, and in the same write takes away the request that it has noted.
@@ -201,14 +222,16 @@ func (l *loop) store(p *plan, notes leader.Notes) error {
 	if l.asked(notes) != nil {
 		delete(next, RunNote)
 	}
-	l.text = l.record.fit(l.Scheduler.tasks, l.options.Now())
+	l.text = l.record.fit(l.group.tasks, l.options.Now())
 	next[RecordNote] = l.text
 	err := l.term.Swap(l.term.Context(), notes, next)
 	if err != nil {
-		l.record = nil
+		l.record = nil // what was decided may not be stored, so the next round reads it anew
 	}
 	return err
 }
+
+func (p *plan) then(action func()) { p.actions = append(p.actions, action) }
 
 func (p *plan) wakeBy(t time.Time) {
 	if t.Before(p.wake) {

@@ -35,7 +35,8 @@ type entry struct {
 	progress
 	Requested   time.Time `json:"requested,omitzero"` // the slot of a run that was asked for, until it starts
 	Suspended   bool      `json:"suspended,omitzero"`
-	LastSuccess time.Time `json:"lastSuccess,omitzero"`
+	Since       time.Time `json:"since,omitzero"`       // the latest slot that succeeded
+	LastSuccess time.Time `json:"lastSuccess,omitzero"` // when a run last ended well
 	LastFailure time.Time `json:"lastFailure,omitzero"`
 }
 
@@ -48,7 +49,7 @@ type progress struct {
 	Attempt  int       `json:"attempt,omitzero"`
 	Failures int       `json:"failures,omitzero"`
 	Crashes  int       `json:"crashes,omitzero"`
-	Due      time.Time `json:"due,omitzero"` // of the next attempt; unknown after a crash
+	Due      time.Time `json:"due,omitzero"` // of the next attempt; none after a first crash
 	Pod      string    `json:"pod,omitzero"`
 	Started  time.Time `json:"started,omitzero"`
 	Ended    time.Time `json:"ended,omitzero"`
@@ -82,8 +83,11 @@ func parseRecord(text string) (record, error) {
 	}
 	whole := make(record, len(parsed))
 	for name, e := range parsed {
-		if e.State != "" && e.Run.IsZero() {
+		if e.State != "" && e.Run.IsZero() { // left out to save space
 			e.Run = e.Slot
+		}
+		if e.State == succeeded { // earlier releases write no Since
+			e.Since = later(e.Since, e.Run)
 		}
 		whole[name] = e
 	}
@@ -95,46 +99,62 @@ func (r record) String() string {
 	return string(text)
 }
 
-// fit returns the text to store. It drops the jobs that this version lacks once they are long unused, or, oldest
-// first, while the record is over its budget. Past the limit it leaves out what no decision needs.
-func (r record) fit(own map[string]*task, now time.Time) string {
-	var others []string
-	for name := range r {
-		if own[name] == nil {
-			others = append(others, name)
+// fit drops what other versions have left behind, and returns the text to store. Past the limit, the text leaves out
+// as much as it must of what no claim depends on.
+func (r record) fit(own []*task, now time.Time) string {
+	text := r.forgetOthers(own, now)
+	for _, shed := range []func(*entry){(*entry).shedDetails, (*entry).shedHistory, (*entry).shedSince} {
+		if len(text) <= recordLimit {
+			break
 		}
+		r = maps.Clone(r)
+		for name, e := range r {
+			shed(&e)
+			r[name] = e
+		}
+		text = r.String()
 	}
-	slices.SortFunc(others, func(a, b string) int { return r[a].Slot.Compare(r[b].Slot) })
+	return text
+}
+
+// forgetOthers drops the jobs that this version lacks once they are long unused, or, oldest first, while the record
+// is over its budget. They are kept until then because a rollback would need them. It returns the record's text.
+func (r record) forgetOthers(own []*task, now time.Time) string {
+	others := maps.Clone(r)
+	for _, t := range own {
+		delete(others, t.Name)
+	}
 	text := r.String()
 	size := len(text)
-	for _, name := range others {
+	for _, name := range slices.SortedFunc(maps.Keys(others), func(a, b string) int { return r[a].Slot.Compare(r[b].Slot) }) {
 		if size > recordBudget || now.Sub(r[name].Slot) > forgetAfter {
 			size -= len(record{name: r[name]}.String()) - 1
 			delete(r, name)
 		}
 	}
-	if size < len(text) {
-		text = r.String()
+	if size == len(text) {
+		return text
 	}
-	for _, shed := range []func(*entry){
-		func(e *entry) {
-			if e.Pod, e.Started, e.Ended = "", (time.Time{}), (time.Time{}); e.Run.Equal(e.Slot) {
-				e.Run = time.Time{}
-			}
-		},
-		func(e *entry) { e.Reason, e.LastSuccess, e.LastFailure = "", time.Time{}, time.Time{} },
-	} {
-		if len(text) > recordLimit {
-			r = maps.Clone(r)
-			for name, e := range r {
-				shed(&e)
-				r[name] = e
-			}
-			text = r.String()
-		}
-	}
-	return text
+	return r.String()
 }
+
+func (e *entry) shedDetails() {
+	e.Pod = ""
+	e.Started = time.Time{}
+	e.Ended = time.Time{}
+	if e.Run.Equal(e.Slot) {
+		e.Run = time.Time{}
+	}
+}
+
+func (e *entry) shedHistory() {
+	e.Reason = ""
+	e.LastSuccess = time.Time{}
+	e.LastFailure = time.Time{}
+}
+
+// shedSince comes last, since a successor's next window then reaches back to the beginning.
+func (e *entry) shedSince() { e.Since = time.Time{} }
 
 // stamp is a time as the record keeps it.
 func stamp(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }

@@ -24,18 +24,36 @@ func TestStoredRecordOpensWhole(t *testing.T) {
 		"the first format, with a slot due",
 		`{"schedule":"every 1h0m0s","slot":"1999-12-31T23:00:00Z"}`,
 		`{"schedule":"every 1h0m0s","slot":"2000-01-01T00:00:00Z","run":"2000-01-01T00:00:00Z","state":"succeeded","attempt":1,"pod":"pod",
-		  "started":"2000-01-01T00:00:00Z","ended":"2000-01-01T00:00:01Z","lastSuccess":"2000-01-01T00:00:01Z"}`,
+		  "started":"2000-01-01T00:00:00Z","ended":"2000-01-01T00:00:01Z","lastSuccess":"2000-01-01T00:00:01Z","since":"2000-01-01T00:00:00Z"}`,
 	}, {
 		"the second format",
 		`{"schedule":"every 1h0m0s","slot":"2000-01-01T00:00:00Z","run":"1999-12-31T23:30:00Z","manual":true,"state":"retrying","reason":"error",
 		  "attempt":3,"failures":1,"crashes":1,"due":"2000-01-01T00:00:05Z","lastFailure":"1999-12-01T00:00:00Z"}`,
 		`{"schedule":"every 1h0m0s","slot":"2000-01-01T00:00:00Z","run":"1999-12-31T23:30:00Z","manual":true,"state":"succeeded",
 		  "attempt":4,"failures":1,"crashes":1,"pod":"pod","started":"2000-01-01T00:00:05Z","ended":"2000-01-01T00:00:06Z",
-		  "lastSuccess":"2000-01-01T00:00:06Z","lastFailure":"1999-12-01T00:00:00Z"}`,
+		  "lastSuccess":"2000-01-01T00:00:06Z","lastFailure":"1999-12-01T00:00:00Z","since":"1999-12-31T23:30:00Z"}`,
+	}, {
+		"the second format, with a crashed run and a request",
+		`{"schedule":"every 1h0m0s","slot":"2000-01-01T00:00:00Z","run":"2000-01-01T00:00:00Z","state":"interrupted","reason":"crash",
+		  "attempt":2,"crashes":2,"pod":"old","started":"2000-01-01T00:00:00Z","requested":"2000-01-01T00:00:00.5Z"}`,
+		`{"schedule":"every 1h0m0s","slot":"2000-01-01T00:00:00Z","run":"2000-01-01T00:00:00.5Z","manual":true,"state":"succeeded",
+		  "attempt":1,"pod":"pod","started":"2000-01-01T00:00:01Z","ended":"2000-01-01T00:00:02Z",
+		  "lastSuccess":"2000-01-01T00:00:02Z","since":"2000-01-01T00:00:00.5Z"}`,
+	}, {
+		"the third format, which keeps since while a slot waits",
+		`{"schedule":"every 1h0m0s","slot":"2000-01-01T00:00:00Z","run":"2000-01-01T00:00:00Z","state":"interrupted","reason":"crash",
+		  "attempt":5,"crashes":5,"due":"2000-01-01T00:01:20Z","since":"1999-12-31T20:00:00Z"}`,
+		`{"schedule":"every 1h0m0s","slot":"2000-01-01T00:00:00Z","run":"2000-01-01T00:00:00Z","state":"interrupted","reason":"crash",
+		  "attempt":5,"crashes":5,"due":"2000-01-01T00:01:20Z","since":"1999-12-31T20:00:00Z"}`,
+	}, {
+		"a schedule that is now refused, and is owed a slot",
+		`{"schedule":"*/90 * * * * UTC","slot":"1999-12-31T23:00:00Z"}`,
+		`{"schedule":"every 1h0m0s","slot":"2000-01-01T00:00:00Z","run":"2000-01-01T00:00:00Z","state":"succeeded","attempt":1,"pod":"pod",
+		  "started":"2000-01-01T00:00:00Z","ended":"2000-01-01T00:00:01Z","lastSuccess":"2000-01-01T00:00:01Z","since":"2000-01-01T00:00:00Z"}`,
 	}} {
 		t.Run(c.name, func(t *testing.T) {
 			inWorld(t, func(t *testing.T, w *world) {
-				w.Annotate(jobs.RecordNote, `{"job":`+c.before+`,`+other+`}`)
+				w.annotate(jobs.RecordNote, `{"job":`+c.before+`,`+other+`}`)
 				w.lead(time.Minute, w.job(hourly, time.Second))
 				assert.JSONEq(t, `{"job":`+c.after+`,`+other+`}`, w.note(jobs.RecordNote))
 			})
@@ -51,12 +69,12 @@ func TestBadRecordIsReportedAndKeptUntilItIsMended(t *testing.T) {
 	} {
 		t.Run(record, func(t *testing.T) {
 			inWorld(t, func(t *testing.T, w *world) {
-				w.Annotate(jobs.RecordNote, record)
+				w.annotate(jobs.RecordNote, record)
 				w.start(w.job(often, 0))
 				pass(61 * time.Second)
 				assert.Contains(t, w.problem(), want)
 				assert.Equal(t, record, w.note(jobs.RecordNote))
-				w.Annotate(jobs.RecordNote, "")
+				w.annotate(jobs.RecordNote, "")
 				pass(10 * time.Second)
 				assert.Equal(t, []string{"ran 01 00:01:10 #1 at 00:01:10"}, w.runs())
 				assert.Empty(t, w.problem())
@@ -70,12 +88,12 @@ func TestEditOfTheRecordIsHonoured(t *testing.T) {
 	for name, edit := range map[string]func(*world){
 		"3 s before the slot": func(w *world) {
 			pass(time.Hour - 3*time.Second)
-			w.Annotate(jobs.RecordNote, skip)
+			w.annotate(jobs.RecordNote, skip)
 		},
 		"while the claim is on its way": func(w *world) {
 			w.onSwap.Store(func() error {
 				w.onSwap.Store(func() error { return nil })
-				w.Annotate(jobs.RecordNote, skip)
+				w.annotate(jobs.RecordNote, skip)
 				return nil
 			})
 			pass(time.Hour)
@@ -101,7 +119,7 @@ func TestJobsThatThisVersionLacksAreDropped(t *testing.T) {
 			}
 			before, err := json.Marshal(stored)
 			require.NoError(t, err)
-			w.Annotate(jobs.RecordNote, string(before))
+			w.annotate(jobs.RecordNote, string(before))
 			w.lead(15*time.Second, w.job(often, 0))
 			assert.Len(t, w.runs(), 1)
 			text = w.note(jobs.RecordNote)

@@ -3,6 +3,7 @@ package jobs
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // an image may have no zone files
@@ -34,15 +35,53 @@ func Every(interval time.Duration) Schedule {
 //
 // When the clocks change, a job with set hours runs once: at the first of two repeated times, and at the jump
 // for a skipped one. A job for every hour follows real time.
+//
+// A step that is larger than its field, such as */90 for minutes, is refused: cron would run that hourly.
 func Cron(spec, zone string) Schedule {
-	spec = strings.Join(strings.Fields(spec), " ")
-	s := Schedule{spec: spec}
-	if s.err = s.parse(spec, zone); s.err != nil {
-		s.err = fmt.Errorf("cron %q in zone %q: %w", spec, zone, s.err)
-		return s
+	s := parseCron(spec, zone)
+	if s.err == nil {
+		s.err = checkSteps(s.spec)
 	}
-	s.text = spec + " " + s.zone.String()
+	if s.err != nil {
+		s.err = fmt.Errorf("cron %q in zone %q: %w", s.spec, zone, s.err)
+	}
 	return s
+}
+
+// parseCron takes all that any release has stored.
+func parseCron(spec, zone string) Schedule {
+	spec = strings.Join(strings.Fields(spec), " ")
+	if strings.Contains(spec, "TZ=") || strings.HasPrefix(spec, "@every") {
+		return Schedule{spec: spec, err: errors.New("give a zone as the second argument or the setting Zone, and an interval to jobs.Every")}
+	}
+	location, err := loadZone(zone)
+	if err != nil {
+		return Schedule{spec: spec, err: err}
+	}
+	parsed, err := cron.ParseStandard(spec)
+	if err != nil {
+		return Schedule{spec: spec, err: err}
+	}
+	if parsed.Next(time.Unix(0, 0).UTC()).IsZero() {
+		return Schedule{spec: spec, err: errors.New("no such date")}
+	}
+	fields, _ := parsed.(*cron.SpecSchedule) // only @every gives another type
+	return Schedule{text: spec + " " + location.String(), spec: spec, cron: fields, zone: location}
+}
+
+// checkSteps takes a line that the parser has accepted. A step starts anew in each hour, day, month, year or week.
+func checkSteps(spec string) error {
+	sizes := []int{60, 24, 31, 12, 7}
+	for i, field := range strings.Fields(spec) {
+		for part := range strings.SplitSeq(field, ",") {
+			_, text, _ := strings.Cut(part, "/")
+			if step, _ := strconv.Atoi(text); step > sizes[i] {
+				return fmt.Errorf("the field %s has only %d values, so it cannot step by %d: "+
+					`for such an interval use jobs.Every, or a setting like "every 90m"`, field, sizes[i], step)
+			}
+		}
+	}
+	return nil
 }
 
 // parseSchedule reads a cron line or an interval. An interval is the same in every zone.
@@ -64,7 +103,7 @@ func parseSchedule(spec, zone string) Schedule {
 // storedSchedule is the reverse of String.
 func storedSchedule(text string) Schedule {
 	if i := strings.LastIndex(text, " "); i >= 0 && !strings.HasPrefix(text, "every ") {
-		return Cron(text[:i], text[i+1:])
+		return parseCron(text[:i], text[i+1:])
 	}
 	return parseSchedule(text, "")
 }
@@ -74,23 +113,6 @@ func loadZone(name string) (*time.Location, error) {
 		return nil, errors.New("the local zone may differ from Pod to Pod: name one, such as Europe/Paris")
 	}
 	return time.LoadLocation(name)
-}
-
-func (s *Schedule) parse(spec, zone string) (err error) {
-	if strings.Contains(spec, "TZ=") || strings.HasPrefix(spec, "@every") {
-		return errors.New("give a zone as the second argument or the setting Zone, and an interval to jobs.Every")
-	}
-	if s.zone, err = loadZone(zone); err != nil {
-		return err
-	}
-	parsed, err := cron.ParseStandard(spec)
-	if err != nil {
-		return err
-	}
-	if s.cron, _ = parsed.(*cron.SpecSchedule); s.cron.Next(time.Unix(0, 0).UTC()).IsZero() {
-		return errors.New("no such date")
-	}
-	return nil
 }
 
 // String describes the schedule.
@@ -126,14 +148,15 @@ func (s Schedule) nextCron(after time.Time) time.Time {
 			end = from.Add(24 * time.Hour) // ZoneBounds ends a leap year one day early
 		}
 		before := offset(start.Add(-time.Second))
-		jump, next := offset(from)-before, nextAt(offset(from))
+		jump := offset(from) - before // by how much the clocks changed at start
+		next := nextAt(offset(from))
 		switch {
 		case next.IsZero():
 			after = after.AddDate(4, 0, 0) // the parser looks five years ahead, and 29 February can be eight
 		case setHours && jump > 0 && start.After(after) && nextAt(before).Before(start.Add(jump)):
-			return start // skipped
+			return start // the jump skipped a slot
 		case setHours && jump < 0 && next.Before(start.Add(-jump)):
-			after = next // repeated
+			after = next // this time of day came once already, before the jump
 		case end.IsZero() || next.Before(end):
 			return next
 		default:
@@ -147,7 +170,8 @@ func (s Schedule) latest(after, now time.Time) (slot time.Time, due bool) {
 	if !after.Before(now) {
 		return slot, false
 	}
-	if slot = s.Next(later(after, time.Unix(0, 0))); slot.IsZero() || slot.After(now) {
+	slot = s.Next(later(after, time.Unix(0, 0)))
+	if slot.IsZero() || slot.After(now) {
 		return slot, false
 	}
 	for !s.Next(slot).After(now) {
@@ -161,6 +185,7 @@ func (s Schedule) latest(after, now time.Time) (slot time.Time, due bool) {
 	return slot, true
 }
 
+// has reports whether an instant is one of the slots.
 func (s Schedule) has(slot time.Time) bool { return s.Next(slot.Add(-time.Nanosecond)).Equal(slot) }
 
 // shares reports whether other also has the last slot in (after, now].

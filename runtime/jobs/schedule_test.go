@@ -50,3 +50,16 @@ func TestDailyJobRunsOnceOnEveryDayOfTheYear(t *testing.T) {
 		}
 	}
 }
+
+func TestCronStepBeyondItsFieldIsRefused(t *testing.T) {
+	check := func(spec string) error {
+		_, err := jobs.New(jobs.Options{}, new(world).job(jobs.Cron(spec, ""), 0))
+		return err
+	}
+	for _, spec := range []string{"*/90 * * * *", "*/61 * * * *", "0 */36 * * *", "0 0 */45 * *", "0 0 1 */18 *", "0 0 * * */14", "5,10-20/90 * * * *"} {
+		t.Run(spec, func(t *testing.T) { assert.ErrorContains(t, check(spec), "jobs.Every") })
+	}
+	for _, spec := range []string{"*/60 * * * *", "*/45 */24 */31 */12 *", "0 0 * * */7", "@daily"} {
+		t.Run(spec, func(t *testing.T) { assert.NoError(t, check(spec)) })
+	}
+}

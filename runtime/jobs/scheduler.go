@@ -10,24 +10,25 @@ import (
 	"sync"
 	"time"
 
+	"github.com/xihan-app/xihan-app/runtime/internal/inflight"
 	"github.com/xihan-app/xihan-app/runtime/leader"
 )
 
 // Options are all optional.
 type Options struct {
 	Log      *slog.Logger
-	Election leader.Election // the one whose terms Lead gets; through it a follower sees the record
-	OnRun    func(Result)
+	Election leader.Election                  // the one whose terms Lead gets; through it a follower sees the record
+	OnRun    func(Result)                     // gets each result, on a goroutine of its own
 	Report   func(part string, problem error) // gets each part's problem, or nil; by default problems are logged
 	Now      func() time.Time                 // the wall clock
 }
 
-// Scheduler runs a fixed set of jobs.
+// Scheduler runs a fixed set of jobs. An xihan.App has one of its own, so this is for programs without an App.
 type Scheduler struct {
 	options              Options
 	local                leader.Local // keeps the record of the jobs for every instance
-	tasks                map[string]*task
 	onLeader, everywhere group
+	reporting            inflight.Set[Result] // the calls of OnRun
 
 	mu sync.Mutex // guards every task's state
 }
@@ -53,14 +54,15 @@ type task struct {
 
 // Status is a job as the record has it, which is the same on every replica. A time is zero until it has happened.
 type Status struct {
-	Job                      string
-	Running, Suspended       bool
-	LastSuccess, LastFailure time.Time // a slot has failed once no attempt at it is left
+	Job                string
+	Running, Suspended bool
+	LastSuccess        time.Time // when a run last ended well, which is not its slot: see Since
+	LastFailure        time.Time // when a slot was last given up, with no attempt left
 }
 
 // New checks the jobs.
 func New(options Options, jobs ...Job) (*Scheduler, error) {
-	if err := Check(jobs); err != nil {
+	if err := checkAll(jobs); err != nil {
 		return nil, err
 	}
 	options.Log = cmp.Or(options.Log, slog.Default())
@@ -75,34 +77,38 @@ func New(options Options, jobs ...Job) (*Scheduler, error) {
 			}
 		}
 	}
-	s := &Scheduler{options: options, tasks: map[string]*task{}}
-	s.onLeader.wake, s.everywhere.wake = make(chan struct{}, 1), make(chan struct{}, 1)
+	s := &Scheduler{options: options}
+	s.onLeader.wake = make(chan struct{}, 1)
+	s.everywhere.wake = make(chan struct{}, 1)
 	for _, job := range jobs {
-		t := &task{Job: job, when: job.When, group: &s.onLeader}
+		g := &s.onLeader
 		if job.EveryInstance {
-			t.group = &s.everywhere
+			g = &s.everywhere
 		}
-		s.tasks[job.Name], t.group.tasks = t, append(t.group.tasks, t)
+		g.tasks = append(g.tasks, &task{Job: job, when: job.When, group: g})
 	}
 	return s, nil
 }
 
-// NeedsLeader reports whether any job is leader-only.
-func (s *Scheduler) NeedsLeader() bool { return len(s.onLeader.tasks) > 0 }
-
-// Run starts the jobs for every instance until ctx ends, and returns when their runs have.
+// Run starts the jobs for every instance until ctx ends, and returns when their runs and the calls of OnRun have.
 // The runs get the context runs, so they can outlast ctx.
 func (s *Scheduler) Run(ctx, runs context.Context) {
 	_ = s.local.Run(ctx, func(ctx context.Context, term leader.Term) { // it cannot fail
-		(&loop{Scheduler: s, group: &s.everywhere, term: term, part: "jobs on every instance"}).run(ctx, runs)
+		l := &loop{Scheduler: s, group: &s.everywhere, term: term, part: "jobs on every instance"}
+		l.run(ctx, runs)
 	})
+	s.Flush(context.Background())
 }
 
 // Lead is Run for the leader-only jobs. When ctx ends, it goes on until the runs that were under way have ended and
 // are recorded. The caller ends both contexts when the term is lost, and keeps the term until Lead returns.
 func (s *Scheduler) Lead(ctx, runs context.Context, term leader.Term) {
-	(&loop{Scheduler: s, group: &s.onLeader, term: term, part: "jobs", shared: true}).run(ctx, runs)
+	l := &loop{Scheduler: s, group: &s.onLeader, term: term, part: "jobs", shared: true}
+	l.run(ctx, runs)
 }
+
+// Flush waits until the calls of OnRun have returned, or ctx ends. Lead does not, since it keeps a successor waiting.
+func (s *Scheduler) Flush(ctx context.Context) { s.reporting.Wait(ctx) }
 
 // Configure replaces the settings. It ignores those that Settings.Check refuses.
 func (s *Scheduler) Configure(settings Settings) {
@@ -112,22 +118,25 @@ func (s *Scheduler) Configure(settings Settings) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, t := range s.tasks {
+	for _, t := range s.allTasks() {
 		setting := folded[strings.ToLower(t.Name)]
-		if when := setting.over(t.When); t.allows(when) == nil {
-			t.when, t.suspend = when, setting.Suspend
+		when := setting.over(t.When)
+		if t.allows(when) == nil {
+			t.when = when
+			t.suspend = setting.Suspend
 			t.group.poke()
 		}
 	}
 }
 
-// RunNow runs a job under a slot of its own, once any run under way has ended, and returns the first attempt's error.
-// For a leader-only job it waits until this process leads.
+// RunNow runs a job once any run under way has ended, and returns that attempt's error. It gets a slot of its own,
+// unless one waits for a retry. For a leader-only job it waits until this process leads.
 func (s *Scheduler) RunNow(ctx context.Context, name string) error {
-	t, result := s.tasks[name], make(chan error, 1)
+	t := find(s.allTasks(), name)
 	if t == nil {
 		return fmt.Errorf("no job is named %q", name)
 	}
+	result := make(chan error, 1)
 	s.update(t, func() { t.callers = append(t.callers, result) })
 	select {
 	case err := <-result:
@@ -141,10 +150,13 @@ func (s *Scheduler) RunNow(ctx context.Context, name string) error {
 // Status lists the jobs.
 func (s *Scheduler) Status() (list []Status) {
 	add := func(tasks []*task, election leader.Election) {
-		stored := recordOf(election)
+		notes, _ := election.Notes()
+		stored, _ := parseRecord(notes[RecordNote]) // the leader reports a bad one
 		for _, t := range tasks {
 			e := stored[t.Name]
-			list = append(list, Status{t.Name, e.State == running, e.Suspended, e.LastSuccess, e.LastFailure})
+			list = append(list, Status{
+				Job: t.Name, Running: e.State == running, Suspended: e.Suspended, LastSuccess: e.LastSuccess, LastFailure: e.LastFailure,
+			})
 		}
 	}
 	add(s.onLeader.tasks, s.options.Election)
@@ -152,10 +164,19 @@ func (s *Scheduler) Status() (list []Status) {
 	return list
 }
 
-func recordOf(election leader.Election) record {
-	notes, _ := election.Notes()
-	stored, _ := parseRecord(notes[RecordNote]) // the leader reports a bad one
-	return stored
+func (s *Scheduler) allTasks() []*task { return slices.Concat(s.onLeader.tasks, s.everywhere.tasks) }
+
+// find returns the task of that name, or else the first that has it in another letter case, or nil.
+func find(tasks []*task, name string) (found *task) {
+	for _, t := range tasks {
+		if t.Name == name {
+			return t
+		}
+		if found == nil && strings.EqualFold(t.Name, name) {
+			found = t
+		}
+	}
+	return found
 }
 
 // update changes a task's state, and has its loop look again.
@@ -166,6 +187,7 @@ func (s *Scheduler) update(t *task, change func()) {
 	t.group.poke()
 }
 
+// poke has the group's loop look again.
 func (g *group) poke() {
 	select {
 	case g.wake <- struct{}{}:

@@ -33,7 +33,8 @@ func (s Settings) Check(jobs []Job) (bad, unknown error) {
 			strangers = append(strangers, fmt.Errorf("no job is named %q", name))
 		}
 		for _, job := range named {
-			if err := job.allows(s[name].over(job.When)); err != nil && job.check(false) == nil {
+			err := job.allows(s[name].over(job.When))
+			if err != nil && job.check(false) == nil { // New reports a job that is bad in itself
 				problems = append(problems, fmt.Errorf("job %q: %w", job.Name, err))
 			}
 		}
@@ -41,6 +42,7 @@ func (s Settings) Check(jobs []Job) (bad, unknown error) {
 	return errors.Join(problems...), errors.Join(strangers...)
 }
 
+// over returns the schedule that the setting makes of the code's.
 func (s Setting) over(when Schedule) Schedule {
 	if s.Schedule == "" && s.Zone == "" {
 		return when

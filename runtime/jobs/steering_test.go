@@ -1,6 +1,7 @@
 package jobs_test
 
 import (
+	"context"
 	"fmt"
 	"testing"
 	"time"
@@ -16,7 +17,7 @@ func TestRunNow(t *testing.T) {
 		inWorld(t, func(t *testing.T, w *world) {
 			m := w.start(w.job(hourly, time.Second))
 			pass(5 * time.Minute)
-			w.Annotate(jobs.RunNote, "job")
+			w.annotate(jobs.RunNote, "job")
 			pass(time.Minute)
 			assert.Empty(t, w.note(jobs.RunNote))
 			m.stop()
@@ -28,7 +29,7 @@ func TestRunNow(t *testing.T) {
 		inWorld(t, func(t *testing.T, w *world) {
 			m := w.start(w.job(hourly, time.Minute))
 			pass(time.Hour)
-			w.Annotate(jobs.RunNote, "job")
+			w.annotate(jobs.RunNote, "job")
 			m.stop()
 			w.lead(10*time.Minute, w.job(hourly, time.Minute))
 			assert.Equal(t, []string{"ran 01 01:00:00 #1 at 01:00:00", "ran 01 01:00:00 #2 at 01:00:24", "ran 01 01:00:00.000001 #1 at 01:01:24"}, w.runs())
@@ -38,15 +39,59 @@ func TestRunNow(t *testing.T) {
 		inWorld(t, func(t *testing.T, w *world) {
 			w.settings = jobs.Settings{"job": {Suspend: true}}
 			pass(time.Second)
-			w.Annotate(jobs.RunNote, "job")
+			w.annotate(jobs.RunNote, "job")
 			w.lead(0, w.job(often, time.Minute))
 			w.lead(time.Hour, w.job(often, time.Minute))
 			assert.Equal(t, []string{"ran 01 00:00:01 #1 at 00:00:01", "ran 01 00:00:01 #2 at 00:00:25"}, w.runs())
 		})
 	})
+	t.Run("brings forward a slot that waits for its retry", func(t *testing.T) {
+		inWorld(t, func(t *testing.T, w *world) {
+			job := then(w.job(hourly, 0), func(ctx context.Context) error {
+				if jobs.Attempt(ctx) < 3 {
+					return errNoLuck
+				}
+				return nil
+			})
+			job.Retries = 5
+			m := w.start(job)
+			pass(time.Hour + time.Second)
+			w.annotate(jobs.RunNote, "job")
+			pass(time.Second)
+			require.NoError(t, m.scheduler.RunNow(t.Context(), "job"))
+			pass(10 * time.Minute)
+			assert.Equal(t, []string{"ran 01 01:00:00 #1 at 01:00:00", "ran 01 01:00:00 #2 at 01:00:01", "ran 01 01:00:00 #3 at 01:00:02"}, w.runs())
+			assert.Empty(t, w.entry().LastFailure)
+		})
+	})
+	t.Run("resumes a slot that a suspension holds back", func(t *testing.T) {
+		inWorld(t, func(t *testing.T, w *world) {
+			job := w.job(nightly, time.Minute)
+			w.lead(2*time.Hour, job)
+			w.settings = jobs.Settings{"job": {Suspend: true}}
+			w.annotate(jobs.RunNote, "job")
+			w.lead(time.Hour, job)
+			assert.Equal(t, []string{"ran 01 02:00:00 #1 at 02:00:00", "ran 01 02:00:00 #2 at 02:00:24"}, w.runs())
+		})
+	})
+	t.Run("takes the name in any letter case, and an exact match first", func(t *testing.T) {
+		inWorld(t, func(t *testing.T, w *world) {
+			job, twin := w.job(hourly, 0), w.job(hourly, 0)
+			twin.Name = "JOB"
+			m := w.start(job, twin)
+			for _, name := range []string{"Job", "JOB"} {
+				pass(time.Second)
+				w.annotate(jobs.RunNote, name)
+			}
+			pass(time.Second)
+			assert.NoError(t, m.scheduler.RunNow(t.Context(), "joB"))
+			assert.Len(t, w.log.Lines(`"job started" job=job`), 2)
+			assert.Len(t, w.log.Lines(`"job started" job=JOB`), 1)
+		})
+	})
 	t.Run("is reported and kept if it names no job", func(t *testing.T) {
 		inWorld(t, func(t *testing.T, w *world) {
-			w.Annotate(jobs.RunNote, "jbo")
+			w.annotate(jobs.RunNote, "jbo")
 			w.start(w.job(hourly, 0))
 			assert.Contains(t, w.problem(), `xihan.run names no leader-only job: "jbo"`)
 			assert.Equal(t, "jbo", w.note(jobs.RunNote))

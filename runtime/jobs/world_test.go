@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -26,6 +27,7 @@ var pass = testkit.Pass
 type world struct {
 	leader.Local
 	t        *testing.T
+	operator leader.Term // through which a test edits the notes
 	log      testkit.Journal
 	writes   atomic.Int32
 	onSwap   atomic.Value // a func() error, called before each write
@@ -35,7 +37,26 @@ type world struct {
 }
 
 func inWorld(t *testing.T, test func(*testing.T, *world)) {
-	synctest.Test(t, func(t *testing.T) { test(t, &world{t: t, Local: leader.Local{Identity: "pod"}}) })
+	synctest.Test(t, func(t *testing.T) {
+		w := &world{t: t, Local: leader.Local{Identity: "pod"}}
+		stop := testkit.Background(t, func(ctx context.Context) {
+			_ = w.Run(ctx, func(_ context.Context, term leader.Term) { w.operator = term })
+		})
+		stop()
+		test(t, w)
+	})
+}
+
+// annotate sets one note, as kubectl annotate does on a Lease.
+func (w *world) annotate(name, value string) {
+	for {
+		old, _ := w.Notes()
+		next := maps.Clone(old)
+		next[name] = value
+		if w.operator.Swap(w.t.Context(), old, next) == nil {
+			return
+		}
+	}
 }
 
 // job notes each start. Its run takes the given time, or returns nil sooner if its context ends.

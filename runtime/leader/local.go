@@ -11,7 +11,7 @@ import (
 // Local is the election that its one candidate always wins. Its notes last as long as the process.
 // Its tokens count from 1, so a laptop that shares a database with a cluster cannot fence the cluster out.
 type Local struct {
-	Identity string
+	Identity string // the Holder in its Status
 
 	leading atomic.Bool
 	terms   atomic.Int64
@@ -23,7 +23,7 @@ func (l *Local) Run(ctx context.Context, work Work) error {
 	ctx = WithToken(ctx, l.terms.Add(1))
 	held, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer end()
-	l.board.Edit(func(map[string]string) {})
+	l.board.Edit(func(map[string]string) {}) // the notes have now been seen
 	l.leading.Store(true)
 	defer l.leading.Store(false)
 	work(ctx, localTerm{l, held})
@@ -43,11 +43,7 @@ func (l *Local) Status() Status {
 // Notes implements Election.
 func (l *Local) Notes() (notes Notes, changed <-chan struct{}) { return l.board.Read() }
 
-// Annotate sets one note, as kubectl annotate does on a Lease.
-func (l *Local) Annotate(name, value string) {
-	l.board.Edit(func(notes map[string]string) { notes[name] = value })
-}
-
+// A localTerm is held until Run returns.
 type localTerm struct {
 	*Local
 	ctx context.Context

@@ -22,7 +22,7 @@ func TestLocalKeepsAnEditAndRaisesItsToken(t *testing.T) {
 	}
 	lead(func(term leader.Term) {
 		old, changed := term.Notes()
-		election.Annotate("xihan.run", "invoices")
+		require.NoError(t, term.Swap(t.Context(), old, leader.Notes{"xihan.run": "invoices"}))
 		<-changed
 		require.ErrorIs(t, term.Swap(t.Context(), old, leader.Notes{"xihan.jobs": "stale"}), leader.ErrEdited)
 		old, _ = term.Notes()

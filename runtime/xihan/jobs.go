@@ -40,14 +40,17 @@ func (a *App) OnJobRun(fn func(jobs.Result)) {
 		})
 		select {
 		case <-returned:
-		case <-time.After(guard.Patience): // a handover waits for this call, so stop waiting
+		case <-time.After(guard.Patience): // a stop and the other callbacks wait for this call, so stop waiting
 			hanging.Add(1)
-			go func() { <-returned; hanging.Add(-1) }()
+			go func() {
+				<-returned
+				hanging.Add(-1)
+			}()
 		}
 	})
 }
 
-// RunJob runs a job now, under a slot of its own, and returns the error of its first attempt. Call it once the app
+// RunJob runs a job now, as the annotation xihan.run does, and returns that attempt's error. Call it once the app
 // is ready. It is meant for tests: for a leader-only job it waits until this instance leads or a stop begins.
 func (a *App) RunJob(ctx context.Context, name string) error {
 	scheduler := a.scheduled.Load()
@@ -86,7 +89,9 @@ func (a *App) newScheduler() (*jobs.Scheduler, error) {
 	}, a.jobs...)
 	section, badSettings := config.Bind(a.Config, jobsKey, jobs.Settings{}, func(settings jobs.Settings) error {
 		bad, unknown := settings.Check(a.jobs)
-		if a.checker == nil && a.options.inPod() || a.checker != nil && a.checker.setupFailed {
+		serving := a.checker == nil && a.options.inPod()
+		jobsMayBeMissing := a.checker != nil && a.checker.setupFailed
+		if serving || jobsMayBeMissing {
 			return bad
 		}
 		return errors.Join(bad, unknown)

@@ -42,7 +42,7 @@ func TestConfigSteersAJob(t *testing.T) {
 				pass(4*time.Minute + time.Second)
 				assert.Len(t, h.notes(), c.runs)
 				assert.Equal(t, c.state, h.State())
-				assert.Equal(t, c.rejected, h.ConfigRejected())
+				assert.Equal(t, c.rejected, h.Config.Rejected())
 			})
 		})
 	}
@@ -82,5 +82,46 @@ func TestRunJobReturnsTheRunsError(t *testing.T) {
 		assert.ErrorContains(t, h.RunJob(t.Context(), "daily"), `no job is named "daily"`)
 		h.stop()
 		assert.ErrorContains(t, h.RunJob(t.Context(), "yearly"), "not running")
+	})
+}
+
+func TestOnJobRunIsNotTheLeadersWork(t *testing.T) {
+	// withSlowCallback has a run under way, whose report will take 8 s.
+	withSlowCallback := func(t *testing.T, test func(*testing.T, *harness)) {
+		withApp(t, withLease, func(t *testing.T, h *harness) {
+			h.Schedule(jobs.Job{Name: "long", When: jobs.Every(time.Hour), Run: func(ctx context.Context, _ time.Time) error {
+				select {
+				case <-time.After(12 * time.Second):
+				case <-ctx.Done():
+				}
+				return nil
+			}})
+			h.OnJobRun(func(jobs.Result) {
+				time.Sleep(8 * time.Second)
+				h.note("reported")
+			})
+			h.start()
+			pass(time.Hour)
+			test(t, h)
+		})
+	}
+	t.Run("so a lost term does not wait for it", func(t *testing.T) {
+		withSlowCallback(t, func(t *testing.T, h *harness) {
+			h.link.Always(testkit.Fate{Lost: true})
+			pass(time.Minute)
+			h.stop()
+			assert.NoError(t, h.err)
+			assert.Len(t, h.notes(), 1)
+		})
+	})
+	t.Run("so a stop waits for it, and the handover does not", func(t *testing.T) {
+		withSlowCallback(t, func(t *testing.T, h *harness) {
+			h.signal()
+			pass(13 * time.Second)
+			assert.False(t, h.Leadership().Leading)
+			h.stop()
+			assert.NoError(t, h.err)
+			assert.Equal(t, []string{"> reported 20s"}, h.notes())
+		})
 	})
 }

@@ -4,15 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
+	"time"
 
+	"github.com/xihan-app/xihan-app/runtime/internal/guard"
 	"github.com/xihan-app/xihan-app/runtime/jobs"
 	"github.com/xihan-app/xihan-app/runtime/leader"
 )
 
 // mayLead refuses leader's work that no election would keep to one replica.
-func (a *App) mayLead(scheduler *jobs.Scheduler) error {
-	if a.cannotLead == nil || errors.Is(a.cannotLead, errNoLease) && !scheduler.NeedsLeader() && len(a.leaders) == 0 {
+func (a *App) mayLead(*jobs.Scheduler) error {
+	hasLeaderWork := len(a.leaders) > 0 || slices.ContainsFunc(a.jobs, func(job jobs.Job) bool { return !job.EveryInstance })
+	if a.cannotLead == nil || errors.Is(a.cannotLead, errNoLease) && !hasLeaderWork {
 		return nil
 	}
 	return fmt.Errorf("every replica would run the leader's work, because %w; "+
@@ -37,7 +41,7 @@ func (r *run) stand() {
 // ctx ends when the term is lost, or when a stop has waited for the runs that were under way.
 func (r *run) lead(ctx context.Context, term leader.Term) {
 	var parts sync.WaitGroup
-	defer parts.Wait()
+	defer r.awaitLeaderWork(term, &parts)
 	join := func(g *group, name string, fn func(context.Context) error) {
 		parts.Add(1)
 		g.Go(name, func(groupCtx context.Context) error {
@@ -68,11 +72,34 @@ func (r *run) lead(ctx context.Context, term leader.Term) {
 	})
 }
 
+// awaitLeaderWork waits for the parts of a term. The election keeps the Lease meanwhile, even if the term is lost, and
+// so nobody leads. If that lasts as long as a stop may, the app stops: only the end of the process ends such work.
+func (r *run) awaitLeaderWork(term leader.Term, parts *sync.WaitGroup) {
+	returned := guard.Go(func() error {
+		parts.Wait()
+		return nil
+	})
+	select {
+	case <-returned:
+		return
+	case <-term.Context().Done():
+	}
+	select {
+	case <-returned:
+	case <-time.After(r.StopTimeout()):
+		r.fail(fmt.Errorf("the leader's work has not returned %s after its term ended", r.StopTimeout()))
+		<-returned
+	}
+}
+
 // within returns ctx, which now also ends when other does.
 func within(ctx, other context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	detach := context.AfterFunc(other, func() { cancel(context.Cause(other)) })
-	return ctx, func() { detach(); cancel(nil) }
+	return ctx, func() {
+		detach()
+		cancel(nil)
+	}
 }
 
 // handOver keeps leading while runs are under way, and then cancels the leader's workers. Their return frees the Lease.
@@ -81,6 +108,10 @@ func (r *run) handOver(at timeline) error {
 	err := r.leaderJobs.Stop(at.unwound)
 	r.candidacy.cancel(nil)
 	r.leaderWorkers.Wait(at.unwound)
+
+	reporting, cancel := context.WithDeadline(context.Background(), at.unwound)
+	defer cancel()
+	r.scheduler.Flush(reporting) // OnJobRun may use the workers and the features, which stop next
 	return err
 }
 
