@@ -10,8 +10,9 @@ import (
 // Election picks one instance to do some work.
 type Election interface {
 	// Run stands for election until ctx ends, and calls work once for each term that it wins.
-	// A term is given up only after work has returned.
+	// A term is given up only after work has returned, even one that was lost.
 	Run(ctx context.Context, work Work) error
+	// Status may be called at any time, from any goroutine.
 	Status() Status
 	// Notes returns a copy of the notes as last seen, whoever leads, and a channel that closes when they change.
 	// They are nil until they have been seen.
@@ -35,11 +36,8 @@ type Term interface {
 }
 
 // Notes are what leaders keep for their successors, and what operators leave for the leader.
-// On a Lease they are the annotations whose names begin with NotePrefix.
+// On a Lease they are the annotations whose names begin with "xihan.".
 type Notes map[string]string
-
-// NotePrefix begins the name of every note.
-const NotePrefix = "xihan."
 
 // ErrEdited means that someone else changed the notes first. Term.Notes has their version.
 var ErrEdited = errors.New("the notes have been edited")
@@ -48,7 +46,7 @@ var ErrEdited = errors.New("the notes have been edited")
 type Status struct {
 	Election string // KubernetesLeaderElection or InMemoryLeaderElection
 	Holder   string // the leader as last seen, or empty
-	Leading  bool
+	Leading  bool   // whether this instance leads at this instant
 }
 
 type tokenKey struct{}

@@ -17,7 +17,7 @@ import (
 
 const serviceAccountDir = "/var/run/secrets/kubernetes.io/serviceaccount/"
 
-var errNoLease = errors.New("no Lease is named: set the chart's leader.lease (XiHan:Scheduling:Kubernetes:Lease)")
+var errNoLease = errors.New("no Lease is named: set the chart's leader.enabled or leader.lease (XiHan:Scheduling:Kubernetes:Lease)")
 
 // cluster is rest.InClusterConfig for the environment that the app was given.
 func (o Options) cluster() (cluster *rest.Config, namespace string, err error) {
@@ -29,11 +29,11 @@ func (o Options) cluster() (cluster *rest.Config, namespace string, err error) {
 			TLSClientConfig: rest.TLSClientConfig{CAFile: serviceAccountDir + "ca.crt"},
 		}
 		if _, err := os.Stat(cluster.BearerTokenFile); err != nil {
-			return nil, "", fmt.Errorf("the Pod has no token: the chart mounts one for leader.lease or config.watch (automountServiceAccountToken): %w", err)
+			return nil, "", fmt.Errorf("the Pod has no token: the chart mounts one for a Lease or config.watch (automountServiceAccountToken): %w", err)
 		}
 	}
 	if namespace = o.getenv("POD_NAMESPACE"); namespace == "" {
-		return nil, "", errors.New("POD_NAMESPACE is not set: the chart sets it for leader.lease or config.watch")
+		return nil, "", errors.New("POD_NAMESPACE is not set: the chart sets it for a Lease or config.watch")
 	}
 	return cluster, namespace, nil
 }
@@ -69,14 +69,17 @@ func (a *App) leaseElection() (*lease.Election, error) {
 		return nil, err
 	}
 	if pod == "" {
-		return nil, errors.New("XIHAN_POD_NAME is not set: the chart sets it for leader.lease")
+		return nil, errors.New("XIHAN_POD_NAME is not set: the chart sets it for a Lease")
 	}
 	return lease.New(lease.Options{
 		Cluster: cluster, Namespace: namespace, Name: name, Identity: pod,
-		TTL:      time.Duration(scheduling.LeaseTimeToLiveSeconds) * time.Second,
-		Poll:     scheduling.PollIntervalSeconds.duration(),
-		LockFile: filepath.Join(cmp.Or(a.options.getenv("TMPDIR"), os.TempDir()), "xihan-"+name+"-"+pod+".lock"),
-		Log:      a.Log,
-		Report:   func(err error) { a.health.Report("election", err) },
+		App: a.options.getenv("XIHAN_APP_NAME"),
+		// Work that outlasts its term gets one stop timeout, and the stop that follows takes another. The third is margin.
+		MaxUnwind: 3 * a.StopTimeout(),
+		TTL:       time.Duration(scheduling.LeaseTimeToLiveSeconds) * time.Second,
+		Poll:      scheduling.PollIntervalSeconds.duration(),
+		LockFile:  filepath.Join(cmp.Or(a.options.getenv("TMPDIR"), os.TempDir()), "xihan-"+name+"-"+pod+".lock"),
+		Log:       a.Log,
+		Report:    func(err error) { a.health.Report("election", err) },
 	})
 }

@@ -3,6 +3,8 @@ package xihan_test
 import (
 	"context"
 	"errors"
+	"log/slog"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -15,13 +17,14 @@ import (
 	"github.com/xihan-app/xihan-app/runtime/leader"
 	"github.com/xihan-app/xihan-app/runtime/leader/lease"
 	"github.com/xihan-app/xihan-app/runtime/lifecycle"
+	"github.com/xihan-app/xihan-app/runtime/xihan"
 )
 
 func TestLeaderWorkInAPodNeedsALease(t *testing.T) {
 	for want, env := range map[string][]string{
-		"set the chart's leader.lease": inPod,
-		"XIHAN_POD_NAME is not set":    append(withLease[:4:4], "XIHAN_POD_NAME="),
-		"POD_NAMESPACE is not set":     append(withLease[:4:4], "POD_NAMESPACE="),
+		"set the chart's leader.enabled": inPod,
+		"XIHAN_POD_NAME is not set":      append(withLease[:4:4], "XIHAN_POD_NAME="),
+		"POD_NAMESPACE is not set":       append(withLease[:4:4], "POD_NAMESPACE="),
 	} {
 		withApp(t, env, func(t *testing.T, h *harness) {
 			h.Add(h.feature("a"))
@@ -147,5 +150,82 @@ func TestLeaderWorkersAndJobsGetTheTermsToken(t *testing.T) {
 		pass(3 * time.Second)
 		assert.Greater(t, relay.Load(), first)
 		assert.Equal(t, relay.Load(), job.Load())
+	})
+}
+
+// loseTerm takes the API server away until a second after the term has ended.
+func (h *harness) loseTerm() {
+	h.link.Always(testkit.Fate{Lost: true})
+	for h.Leadership().Leading {
+		pass(100 * time.Millisecond)
+	}
+	pass(time.Second)
+	h.link.Set(nil)
+}
+
+func TestSlowWorkOfALostTermDoesNotCostThePod(t *testing.T) {
+	withApp(t, withLease, func(t *testing.T, h *harness) {
+		h.Lead("relay", func(ctx context.Context) error {
+			h.note("leads")
+			<-ctx.Done()
+			time.Sleep(4 * time.Second)
+			return nil
+		})
+		h.start()
+		h.loseTerm()
+		pass(time.Minute)
+		assert.Len(t, h.notes(), 2)
+		h.stop()
+		assert.NoError(t, h.err)
+	})
+}
+
+func TestWorkThatNeverReturnsStopsThePodInOrder(t *testing.T) {
+	for name, register := range map[string]func(*harness){
+		"a worker": func(h *harness) { h.Lead("deaf", hang) },
+		"a job": func(h *harness) {
+			h.Schedule(jobs.Job{Name: "deaf", When: jobs.Every(time.Second), Run: func(ctx context.Context, _ time.Time) error { return hang(ctx) }})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withApp(t, withLease, func(t *testing.T, h *harness) {
+				h.Add(h.feature("a"))
+				register(h)
+				h.start()
+				pass(2 * time.Second)
+				h.loseTerm()
+				pass(h.StopTimeout() - 2*time.Second)
+				assert.Equal(t, 200, h.Get("/health/ready").Status)
+				pass(2 * time.Second)
+				assert.Equal(t, lifecycle.Draining, h.State())
+				<-h.exited
+				assert.ErrorContains(t, h.err, "has not returned 30s after its term ended")
+				assert.NotErrorIs(t, h.err, lease.ErrStuck)
+				assert.Len(t, h.log.Lines("> stop a"), 1)
+				assert.Contains(t, string(h.api.Get().Spec), `"holderIdentity":"pod"`, "the work may go on until the process exits")
+			})
+		})
+	}
+}
+
+func TestReplicaOfAnotherAppIsDegradedAndNamesIt(t *testing.T) {
+	withApp(t, append([]string{"XIHAN_APP_NAME=prod"}, withLease...), func(t *testing.T, h *harness) {
+		staging, err := xihan.New(xihan.Options{
+			Env:  slices.Concat(withLease, []string{"XIHAN_APP_NAME=stg", "XIHAN_POD_NAME=stg-1", "TMPDIR=" + t.TempDir()}),
+			Args: []string{}, Logger: slog.New(slog.DiscardHandler), HTTPListener: testkit.NewListener(),
+			Cluster: h.api.Cluster(new(testkit.Link).Network),
+		})
+		require.NoError(t, err)
+		uninstall := testkit.Background(t, func(ctx context.Context) { assert.NoError(t, staging.Run(ctx)) })
+		pass(time.Second)
+		h.start()
+		pass(time.Second)
+		assert.Equal(t, lifecycle.Degraded, h.State())
+		assert.NotEmpty(t, h.log.Lines("held by stg-1 of the app stg"))
+		assert.Equal(t, lifecycle.Ready, staging.State())
+
+		uninstall()
+		assert.True(t, h.Leadership().Leading)
+		assert.Equal(t, lifecycle.Ready, h.State())
 	})
 }

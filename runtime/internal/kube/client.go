@@ -61,7 +61,7 @@ func NewObject[T any](cluster *rest.Config, collection, name string, timeout tim
 	dialer := connrotation.NewDialer(dial)
 	config.DialHolder = &transport.DialHolder{Dial: dialer.DialContext}
 	o := &Object[T]{config: config, dialer: dialer, collection: host + collection, name: name, timeout: timeout}
-	o.quietUntil.Store(new(time.Time))
+	o.ForgetRetryAfter()
 	return o, o.loadClient()
 }
 
@@ -79,6 +79,9 @@ func (o *Object[T]) Close() {
 	o.dialer.CloseAll()
 	_ = o.loadClient() // the old one may offer the closed connection once more, but is better than none
 }
+
+// ForgetRetryAfter lets the next request go at once, whatever the API server has asked.
+func (o *Object[T]) ForgetRetryAfter() { o.quietUntil.Store(new(time.Time)) }
 
 // Get returns the object, or nil if there is none.
 func (o *Object[T]) Get(ctx context.Context) (*T, error) {

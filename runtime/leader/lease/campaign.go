@@ -17,7 +17,10 @@ type campaign struct {
 	follower  *kube.Follower[lease]
 	lock      lock
 	view      view
-	notBefore time.Time
+	notBefore time.Time // of the next attempt
+	failures  int       // attempts in a row
+	lostRace  bool      // one of them met a conflict
+
 	// Between terms, nobody works under either of these.
 	asked     string // the last term that this process asked for
 	inherited string // the last term of the dead process before it
@@ -25,11 +28,9 @@ type campaign struct {
 
 // win follows the Lease until it has taken it. It returns nil when ctx ends.
 func (c *campaign) win(ctx context.Context) *term {
-	var (
-		due      <-chan time.Time // nil until there is a sighting to act on
-		failures int
-		lostRace bool
-	)
+	var due <-chan time.Time // nil until there is a sighting to act on
+	c.failures = 0
+	c.lostRace = false
 	for ctx.Err() == nil {
 		select {
 		case sighting := <-c.follower.Sightings:
@@ -37,24 +38,14 @@ func (c *campaign) win(ctx context.Context) *term {
 				c.report(sighting.Err)
 				continue
 			}
-			if c.see(sighting.Object); c.view.wait > 0 && time.Now().Before(c.view.freeAt) { // another leads
-				c.report(nil)
-				failures = 0
-				c.notBefore, lostRace = time.Time{}, false
-			}
+			c.follow(sighting.Object)
 		case <-due:
 			t, err := c.attempt(ctx)
 			if t != nil {
 				return t
 			}
-			if outdated(err) && !lostRace {
-				lostRace = true // once is ordinary
-			} else if err != nil {
-				c.report(err)
-				failures++
-				c.notBefore = time.Now().Add(kube.Retries(c.options.Poll).Jittered(failures))
-			}
-			if outdated(err) {
+			c.backOff(err)
+			if outdated(err) { // the watch has missed a write, and may be silent
 				due = nil
 				c.follower.Refresh()
 				continue
@@ -64,6 +55,30 @@ func (c *campaign) win(ctx context.Context) *term {
 		due = time.After(max(time.Until(c.view.freeAt), time.Until(c.notBefore)))
 	}
 	return nil
+}
+
+// follow takes in a sighting. If another candidate leads, the election works, and earlier failures are forgotten.
+func (c *campaign) follow(found *lease) {
+	c.see(found)
+	if c.view.held(time.Now()) {
+		c.report(c.checkApp(found))
+		c.failures = 0
+		c.lostRace = false
+		c.notBefore = time.Time{}
+	}
+}
+
+// backOff puts the next attempt off, if the last one failed.
+func (c *campaign) backOff(err error) {
+	switch {
+	case err == nil:
+	case outdated(err) && !c.lostRace: // once is ordinary, since all followers try at the same moment
+		c.lostRace = true
+	default:
+		c.report(err)
+		c.failures++
+		c.notBefore = time.Now().Add(kube.Retries(c.options.Poll).Jittered(c.failures))
+	}
 }
 
 func (c *campaign) see(found *lease) {

@@ -1,8 +1,3 @@
-// Package lease elects one replica through a Kubernetes Lease, and can share it with client-go's election.
-//
-// The leader renews every ⅓ TTL, and cancels its work ⅔ TTL after it sent the last renewal that succeeded.
-// A follower takes over one whole duration after it saw that renewal, or at once after a release.
-// Work that has not returned ⅕ TTL after its cancellation is ErrStuck, which leaves the process time to exit.
 package lease
 
 import (
@@ -24,27 +19,35 @@ import (
 	"github.com/xihan-app/xihan-app/runtime/leader/internal/board"
 )
 
-// ErrStuck means that work outlived its term. A successor may be doing it too, so the process must exit.
+// ErrStuck means that work outlived its term, and that a successor may start in spite of it. The process must exit.
 var ErrStuck = errors.New("the leader's work ignored the loss of the Lease")
 
 // The defaults of Options.
 const (
 	DefaultTTL  = 15 * time.Second
 	DefaultPoll = time.Second
+
+	defaultMaxUnwind = time.Minute
 )
 
-// Options describes one candidate.
+// Options describes one candidate. It needs Cluster, Namespace, Name and Identity.
 type Options struct {
 	Cluster         *rest.Config
-	Namespace, Name string
-	Identity        string        // usually the Pod's name
-	TTL             time.Duration // whole seconds
-	Poll            time.Duration // how often to read where watch is forbidden, and the first wait after a failure
+	Namespace, Name string // of the Lease
+	Identity        string // usually the Pod's name
+	// App is recorded on the Lease by the leader. A follower with another App reports that as a failure.
+	App string
+
+	TTL  time.Duration // whole seconds
+	Poll time.Duration // how often to read where watch is forbidden, and the first wait after a failure
+	// MaxUnwind is how long the Lease is kept for the work of a lost term, before that is ErrStuck. The default is a minute.
+	MaxUnwind time.Duration
 	// LockFile, on a volume that outlives the container, lets a restarted one take its Lease back at once.
 	LockFile string
-	Log      *slog.Logger
-	Report   func(error)      // gets each failure, and nil when all is well; by default failures are logged
-	Now      func() time.Time // the wall clock, for the Lease's timestamps; no decision uses it
+
+	Log    *slog.Logger
+	Report func(error)      // gets each failure, and nil when all is well; by default failures are logged
+	Now    func() time.Time // the wall clock, for the Lease's timestamps; no decision uses it
 }
 
 // Election is a leader.Election on a Lease.
@@ -59,7 +62,9 @@ type Election struct {
 
 // New checks the options. It sends no request.
 func New(options Options) (*Election, error) {
-	options.TTL, options.Poll = cmp.Or(options.TTL, DefaultTTL), cmp.Or(options.Poll, DefaultPoll)
+	options.TTL = cmp.Or(options.TTL, DefaultTTL)
+	options.Poll = cmp.Or(options.Poll, DefaultPoll)
+	options.MaxUnwind = cmp.Or(options.MaxUnwind, defaultMaxUnwind)
 	if options.Cluster == nil || options.Namespace == "" || options.Name == "" || options.Identity == "" {
 		return nil, errors.New("a Lease election needs a cluster, a namespace, a name and an identity")
 	}
@@ -77,7 +82,8 @@ func New(options Options) (*Election, error) {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	object, err := kube.NewObject[lease](options.Cluster, "/apis/coordination.k8s.io/v1/namespaces/"+options.Namespace+"/leases", options.Name, timing(options.TTL).request())
+	leases := "/apis/coordination.k8s.io/v1/namespaces/" + options.Namespace + "/leases"
+	object, err := kube.NewObject[lease](options.Cluster, leases, options.Name, timing(options.TTL).request())
 	if err != nil {
 		return nil, err
 	}
@@ -95,6 +101,7 @@ func (e *Election) Status() leader.Status {
 // Notes implements leader.Election.
 func (e *Election) Notes() (notes leader.Notes, changed <-chan struct{}) { return e.board.Read() }
 
+// show makes a version of the Lease the one that Status and Notes describe.
 func (e *Election) show(found *lease) {
 	e.holder.Store(new(found.holder()))
 	e.board.Edit(func(shown map[string]string) {
@@ -117,7 +124,7 @@ func (e *Election) Run(ctx context.Context, work leader.Work) error {
 		if errors.Is(context.Cause(t.ctx), errExpired) {
 			c.standBack()
 		}
-		c.follower.Refresh()
+		c.follower.Refresh() // the term has used up the sightings, and a follower needs one to act on
 	}
 	return nil
 }

@@ -25,6 +25,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 const (
 	ttl     = lease.DefaultTTL
+	renewal = 2 * time.Second
 	instant = time.Millisecond
 )
 
@@ -107,10 +108,10 @@ func TestReleaseHandsOverAtOnce(t *testing.T) {
 	})
 }
 
-func TestIdleLoadIsOneRenewalPerThirdOfTTL(t *testing.T) {
+func TestIdleLoadIsOneRenewalEveryTwoSeconds(t *testing.T) {
 	pair(t, func(t *testing.T, _ *testkit.API, a, b *candidate) {
 		pass(4 * time.Minute)
-		assert.Equal(t, []int{48, 2, 1}, []int{a.link.Count("update"), a.link.Count("get"), a.link.Count("watch")})
+		assert.Equal(t, []int{120, 2, 1}, []int{a.link.Count("update"), a.link.Count("get"), a.link.Count("watch")})
 		assert.Equal(t, []int{0, 1, 1}, []int{b.link.Count("update"), b.link.Count("get"), b.link.Count("watch")})
 	})
 }
@@ -146,8 +147,8 @@ func TestCutOffLeaderStopsBeforeItsSuccessorStarts(t *testing.T) {
 
 func TestTermCountsFromWhenTheRenewalWasSent(t *testing.T) {
 	pair(t, func(t *testing.T, _ *testkit.API, a, _ *candidate) {
-		a.link.Always(testkit.Fate{Delay: 2 * time.Second})
-		pass(ttl / 3)
+		a.link.Always(testkit.Fate{Delay: time.Second})
+		pass(renewal)
 		a.link.Always(testkit.Fate{Lost: true})
 		pass(ttl*2/3 - 10*instant)
 		assert.True(t, a.working.Load())
@@ -225,7 +226,7 @@ func TestLostReplyKeepsTheTermAndTheRelease(t *testing.T) {
 	for _, after := range []time.Duration{0, 2 * ttl} {
 		pair(t, func(t *testing.T, _ *testkit.API, a, b *candidate) {
 			a.link.Set(onVerb("update", testkit.Fate{ReplyLost: true}))
-			pass(ttl / 3)
+			pass(renewal)
 			a.link.Set(nil)
 			pass(after)
 			assert.True(t, a.Status().Leading)

@@ -19,6 +19,10 @@ func TestTermIsOverAfterAFreezeBeforeAnyTimerHasRun(t *testing.T) {
 		term.expiry.Stop()
 		time.Sleep(DefaultTTL)
 		assert.False(t, election.Status().Leading)
-		assert.ErrorIs(t, term.renew(nil), errExpired)
+
+		asked := newSwap(t.Context(), nil, nil)
+		term.pending = asked
+		assert.Nil(t, term.swapToCarry())
+		assert.ErrorIs(t, <-asked.done, errExpired)
 	})
 }

@@ -10,8 +10,11 @@ import (
 	"github.com/xihan-app/xihan-app/runtime/leader"
 )
 
-// A lease is a coordination.k8s.io/v1 Lease. It stands in for the type in k8s.io/api, whose imports cost memory,
-// and unlike that it writes back the fields that it does not know.
+// notePrefix begins the name of every annotation that is a note.
+const notePrefix = "xihan."
+
+// A lease is a coordination.k8s.io/v1 Lease. Unlike the type in k8s.io/api, it writes back the fields that it does
+// not know.
 type lease struct {
 	fields
 	read []byte
@@ -33,11 +36,13 @@ type fields struct {
 	} `json:"spec"`
 }
 
+// UnmarshalJSON keeps the text, for MarshalJSON.
 func (l *lease) UnmarshalJSON(text []byte) error {
 	l.read = bytes.Clone(text)
 	return json.Unmarshal(text, &l.fields)
 }
 
+// MarshalJSON lays the known fields over those that were read.
 func (l *lease) MarshalJSON() ([]byte, error) {
 	var whole struct {
 		Metadata map[string]json.RawMessage `json:"metadata"`
@@ -47,7 +52,8 @@ func (l *lease) MarshalJSON() ([]byte, error) {
 	_ = json.Unmarshal(l.read, &whole) // a new Lease has nothing to keep
 	_ = json.Unmarshal(known, &whole)
 	// Tracking who owns each field slows every write, and serves only server-side apply. This list turns it off.
-	if owners := whole.Metadata["managedFields"]; owners != nil && !bytes.Contains(owners, []byte(`"Apply"`)) {
+	owners := whole.Metadata["managedFields"]
+	if owners != nil && !bytes.Contains(owners, []byte(`"Apply"`)) {
 		whole.Metadata["managedFields"] = json.RawMessage("[{}]")
 	} else {
 		delete(whole.Metadata, "managedFields") // the API server keeps its own
@@ -86,7 +92,7 @@ func (l *lease) notes() leader.Notes {
 	if l != nil {
 		maps.Copy(notes, l.Metadata.Annotations)
 	}
-	maps.DeleteFunc(notes, func(name, _ string) bool { return !strings.HasPrefix(name, leader.NotePrefix) })
+	maps.DeleteFunc(notes, func(name, _ string) bool { return !strings.HasPrefix(name, notePrefix) })
 	return notes
 }
 
@@ -94,7 +100,7 @@ func (l *lease) notes() leader.Notes {
 func (l *lease) setNotes(notes leader.Notes) {
 	next := map[string]string{}
 	maps.Copy(next, l.Metadata.Annotations)
-	maps.DeleteFunc(next, func(name, _ string) bool { return strings.HasPrefix(name, leader.NotePrefix) })
+	maps.DeleteFunc(next, func(name, _ string) bool { return strings.HasPrefix(name, notePrefix) })
 	maps.Copy(next, notes)
 	l.Metadata.Annotations = next
 }

@@ -28,6 +28,7 @@ func openLock(path, identity string) (held lock, finished string) {
 	return lock{file}, string(text)
 }
 
+// note records a term. If that fails, a restarted container only waits longer.
 func (l lock) note(term string) {
 	if l.file != nil {
 		_, _ = l.file.WriteAt([]byte(term), 0)

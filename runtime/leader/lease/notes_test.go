@@ -123,7 +123,7 @@ func TestSwapsCountAsRenewals(t *testing.T) {
 			require.NoError(t, a.note(t, "xihan.jobs", "finished"))
 			pass(10*time.Second - instant)
 		}
-		assert.Equal(t, 6*3, a.link.Count("update"))
+		assert.Equal(t, 6*6, a.link.Count("update"))
 	})
 }
 

@@ -1,7 +1,6 @@
 package lease
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -27,59 +26,89 @@ type write struct {
 
 func (l *lease) cameFrom(w write) bool { return l.Spec.RenewTime == w.renewTime }
 
-// keep renews until the term ends.
-func (t *term) keep() {
-	var (
-		failure   error // of the last write
-		notBefore time.Time
-	)
-	for t.Held() {
-		swaps, wait := t.swaps, t.until(t.timing.renewAfter())
-		if t.pending != nil && t.pending.ctx.Err() == nil && maps.Equal(t.pending.old, t.lease.notes()) {
-			swaps, wait = nil, 0
-		} else if t.pending != nil {
-			t.finish(cmp.Or(context.Cause(t.pending.ctx), leader.ErrEdited))
-		}
-		select {
-		case <-time.After(max(wait, time.Until(notBefore))):
-		case t.pending = <-swaps:
-			continue
-		case sighting := <-t.follower.Sightings:
-			found := sighting.Object
-			if sighting.Err != nil || found != nil && found.version() <= t.lease.version() {
-				continue
-			}
-			if t.lease.sameTerm(found) {
-				t.adopt(found)
-				continue
-			}
-			// An absence may be from before the term, so a renewal finds out.
-		case <-t.ctx.Done():
-			return
-		}
-		// The notes may be why the last write failed, and must not take the term down with them.
-		carried := t.pending
-		if failure != nil && t.until(t.timing.renewAfter()) <= 0 {
-			carried = nil
-		}
-		retry := time.Now().Add(min(t.options.Poll, t.timing.retry()))
-		switch err := t.renew(carried); {
+// keep renews the Lease until ctx ends or the Lease is another's. It goes on after the term has ended, since only
+// renewals hold a successor back while the work returns.
+func (t *term) keep(ctx context.Context) {
+	for t.awaitTurn(ctx) {
+		carried := t.swapToCarry()
+		began := time.Now()
+		err := t.renew(ctx, carried)
+
+		switch {
 		case errors.Is(err, errForeign):
 			t.end(err)
-		case errors.Is(err, errBehind) || t.ctx.Err() != nil:
-		case carried != nil && refused(err):
-			failure = err
+			return
+		case ctx.Err() != nil:
+			return
+		case errors.Is(err, errBehind): // the next turn writes against the newer version
+		case carried != nil && refused(err): // that is the swap's failure, and not the election's
+			t.failing = true
 			t.finish(err)
 		case err != nil:
-			failure, notBefore = err, retry
+			t.failing = true
+			t.retryAt = began.Add(min(t.options.Poll, t.timing.retry()))
 			t.report(err)
 		default:
-			failure = nil
-			if t.pending == nil {
+			t.failing = false
+			if t.pending == nil { // else this was the plain renewal between two failures of a swap
 				t.report(nil)
 			}
 		}
 	}
+}
+
+// awaitTurn waits until there is a reason to write: a renewal is due, a swap is asked for, or the Lease seems to be
+// another's. It returns false if ctx ends first.
+func (t *term) awaitTurn(ctx context.Context) bool {
+	for {
+		t.dropStaleSwap()
+		swaps := t.swaps
+		wait := t.until(t.timing.renewAfter())
+		if t.pending != nil {
+			swaps = nil // one at a time
+			wait = 0
+		}
+		select {
+		case <-time.After(max(wait, time.Until(t.retryAt))):
+			return true
+		case t.pending = <-swaps:
+		case sighting := <-t.follower.Sightings:
+			found := sighting.Object
+			switch {
+			case sighting.Err != nil: // a renewal will show whether that matters
+			case found != nil && found.version() <= t.lease.version(): // no news
+			case t.lease.sameTerm(found):
+				t.adopt(found)
+			default: // an absence may be from before the term, so a renewal finds out
+				return true
+			}
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+// dropStaleSwap answers the pending swap if it must not be written any more.
+func (t *term) dropStaleSwap() {
+	switch {
+	case t.pending == nil:
+	case t.pending.ctx.Err() != nil:
+		t.finish(context.Cause(t.pending.ctx))
+	case !maps.Equal(t.pending.old, t.lease.notes()):
+		t.finish(leader.ErrEdited)
+	case !t.Held():
+		t.finish(context.Cause(t.ctx))
+	}
+}
+
+// swapToCarry returns the swap for the next write, or nil. The notes may be why the last write failed, and must not
+// take the term down with them, so a renewal that is due then goes alone.
+func (t *term) swapToCarry() *swap {
+	t.dropStaleSwap()
+	if t.failing && t.until(t.timing.renewAfter()) <= 0 {
+		return nil
+	}
+	return t.pending
 }
 
 // refused reports whether sending the same again would be of no use.
@@ -89,22 +118,22 @@ func refused(err error) bool {
 	}, kube.Code(err))
 }
 
+// finish answers the pending swap.
 func (t *term) finish(err error) {
 	t.pending.done <- err
 	t.pending = nil
 }
 
-func (t *term) renew(carried *swap) error {
-	sent := time.Now()
-	if !t.Held() {
-		return errExpired
-	}
+// renew makes one write, which also stores the notes of carried unless that is nil.
+func (t *term) renew(ctx context.Context, carried *swap) error {
+	ctx, cancel := context.WithTimeout(ctx, t.patience())
+	defer cancel()
 	next := renewed(t.lease, t.options.Now(), t.unanswered...)
 	if carried != nil {
 		next.setNotes(carried.next)
 	}
-	t.unanswered = append(t.unanswered, write{next.Spec.RenewTime, sent, carried})
-	stored, err := t.update(t.ctx, next)
+	t.unanswered = append(t.unanswered, write{renewTime: next.Spec.RenewTime, sent: time.Now(), swap: carried})
+	stored, err := t.update(ctx, next)
 	if err != nil {
 		return err
 	}
@@ -115,24 +144,42 @@ func (t *term) renew(carried *swap) error {
 	return nil
 }
 
+// patience returns how long a renewal may take. The API server may be back while a request still hangs, or waits out
+// a Retry-After. So time is kept for a last try before the term ends, and for another before the process exits.
+func (t *term) patience() time.Duration {
+	left := t.until(t.timing.holdFor() - t.timing.lastTry())
+	if left <= 0 {
+		t.object.ForgetRetryAfter()
+		left = t.until(t.timing.exitAfter() - t.timing.lastTry())
+	}
+	return max(left, t.timing.retry())
+}
+
 // adopt takes a newer version of the term's Lease, from a reply, a read or the watch.
 func (t *term) adopt(found *lease) {
 	t.lease = found
 	t.show(found)
-	if i := slices.IndexFunc(t.unanswered, found.cameFrom); i >= 0 {
-		landed := t.unanswered[i]
-		t.unanswered = nil
-		if t.Held() {
-			t.renewed.Store(&landed.sent)
-			t.expiry.Reset(t.until(t.timing.holdFor()))
-		}
-		if t.pending != nil && t.pending == landed.swap {
-			t.finish(nil)
-		}
+	i := slices.IndexFunc(t.unanswered, found.cameFrom)
+	if i < 0 {
+		return // someone else's edit, which renews nothing
+	}
+	landed := t.unanswered[i]
+	t.unanswered = nil
+	held := t.Held() // asked first, so that a late renewal cannot revive a term whose time was up
+	t.renewed.Store(&landed.sent)
+	if held {
+		t.expiry.Reset(t.until(t.timing.holdFor()))
+	}
+	if t.pending != nil && t.pending == landed.swap {
+		t.finish(nil)
 	}
 }
 
+// release frees the Lease, unless it is another's.
 func (t *term) release() error {
+	if errors.Is(context.Cause(t.ctx), errForeign) {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), lastWordTimeout)
 	defer cancel()
 	for {
@@ -169,6 +216,7 @@ func (t *term) update(ctx context.Context, next *lease) (*lease, error) {
 	return nil, errBehind
 }
 
+// outdated reports whether a write was made against a version that is no longer the Lease's.
 func outdated(err error) bool {
 	return kube.Code(err) == http.StatusConflict || kube.Code(err) == http.StatusNotFound
 }

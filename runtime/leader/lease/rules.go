@@ -6,16 +6,6 @@ import (
 	"time"
 )
 
-// This file holds the election's decisions, free of I/O.
-
-type timing time.Duration
-
-func (t timing) renewAfter() time.Duration { return time.Duration(t) / 3 }
-func (t timing) request() time.Duration    { return time.Duration(t) * 3 / 10 }
-func (t timing) retry() time.Duration      { return time.Duration(t) / 15 }
-func (t timing) holdFor() time.Duration    { return time.Duration(t) * 2 / 3 }
-func (t timing) unwind() time.Duration     { return time.Duration(t) / 5 }
-
 // A view is what a follower knows: the Lease as last seen, and when it may be taken.
 // It compares no timestamp in the Lease with a clock, so skew cannot mislead it.
 type view struct {
@@ -30,7 +20,7 @@ func (v view) observe(found *lease, now time.Time, finished string, ttl time.Dur
 	case found == nil && v.lease == nil:
 		return v
 	case found == nil: // deleting the Lease does not stop its holder, so the last wait starts again
-	case v.lease != nil && found.Metadata.UID == v.lease.Metadata.UID && found.Spec == v.lease.Spec:
+	case v.lease != nil && found.Metadata.UID == v.lease.Metadata.UID && found.Spec == v.lease.Spec: // a label is no renewal
 		v.lease = found
 		return v
 	case found.holder() == "" || found.termID() == finished:
@@ -40,9 +30,13 @@ func (v view) observe(found *lease, now time.Time, finished string, ttl time.Dur
 	default:
 		v.wait = ttl
 	}
-	v.lease, v.freeAt = found, now.Add(v.wait)
+	v.lease = found
+	v.freeAt = now.Add(v.wait)
 	return v
 }
+
+// held reports whether another candidate may be at work.
+func (v view) held(now time.Time) bool { return v.wait > 0 && now.Before(v.freeAt) }
 
 // acquired returns current, which may be nil, as the start of a new term.
 func acquired(current *lease, name, identity string, ttl time.Duration, now time.Time) *lease {
@@ -51,7 +45,9 @@ func acquired(current *lease, name, identity string, ttl time.Duration, now time
 		next.Spec.Transitions++
 	}
 	next.Metadata.Name = name
-	next.Spec.Holder, next.Spec.AcquireTime, next.Spec.Seconds = identity, next.Spec.RenewTime, int32(ttl/time.Second)
+	next.Spec.Holder = identity
+	next.Spec.AcquireTime = next.Spec.RenewTime
+	next.Spec.Seconds = int32(ttl / time.Second)
 	return next
 }
 
@@ -66,6 +62,7 @@ func renewed(current *lease, now time.Time, unanswered ...write) *lease {
 	return &next
 }
 
+// released returns a copy that any follower may take at once.
 func released(current *lease, now time.Time) *lease {
 	next := renewed(current, now)
 	next.Spec.Holder = ""

@@ -83,7 +83,7 @@ func TestTermLastsOnASlowServer(t *testing.T) {
 func TestTermOutlastsOneRenewalThatHangs(t *testing.T) {
 	pair(t, func(t *testing.T, _ *testkit.API, a, _ *candidate) {
 		a.link.Always(testkit.Fate{Lost: true})
-		pass(ttl / 3)
+		pass(renewal)
 		a.link.Set(nil)
 		pass(ttl)
 		assert.True(t, leads(a))
@@ -174,7 +174,7 @@ func TestLastingFailureBacksOffAndIsReported(t *testing.T) {
 func TestLeaderObeysRetryAfter(t *testing.T) {
 	pair(t, func(t *testing.T, _ *testkit.API, a, _ *candidate) {
 		a.link.Always(testkit.Fate{Status: 429, RetryAfter: 3})
-		pass(ttl / 3)
+		pass(renewal)
 		a.link.Set(nil)
 		pass(3*time.Second - 10*instant)
 		assert.Equal(t, 1, a.link.Count("update"))
@@ -213,9 +213,10 @@ func TestLockFileSpeaksOnlyForItsOwnPod(t *testing.T) {
 	})
 }
 
+// denying refuses every write that has an annotation.
 func denying(status int) *testkit.API {
 	return &testkit.API{Deny: func(written *testkit.Object) int {
-		if written.Annotations["xihan.jobs"] == "" {
+		if len(written.Annotations) == 0 {
 			return 0
 		}
 		return status

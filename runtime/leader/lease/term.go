@@ -17,7 +17,7 @@ var (
 	errFinished = errors.New("the leader's work has returned")
 )
 
-// A term is a leader.Term. One goroutine, keep, makes all its writes.
+// A term is a leader.Term. One goroutine, keep, makes all its writes until the release.
 type term struct {
 	*campaign
 	ctx     context.Context
@@ -27,9 +27,11 @@ type term struct {
 	swaps   chan *swap
 
 	// These belong to keep.
-	lease      *lease  // the latest known version
-	unanswered []write // sent against that version's spec; at most one of them can land
-	pending    *swap
+	lease      *lease    // the latest known version
+	unanswered []write   // sent against that version's spec; at most one of them can land
+	pending    *swap     // the one that keep has taken up
+	failing    bool      // the last write failed
+	retryAt    time.Time // no write is sent before this
 }
 
 // A swap asks keep to change the notes with its next renewal.
@@ -39,8 +41,14 @@ type swap struct {
 	done      chan error
 }
 
+func newSwap(ctx context.Context, old, next leader.Notes) *swap {
+	return &swap{ctx: ctx, old: maps.Clone(old), next: maps.Clone(next), done: make(chan error, 1)}
+}
+
+// newTerm begins the term that stored shows, whose winning write was sent at the given time.
 func newTerm(ctx context.Context, c *campaign, stored *lease, sent time.Time) *term {
 	t := &term{campaign: c, lease: stored, swaps: make(chan *swap)}
+	// The term outlasts a request to stop, so that work can finish under it.
 	t.ctx, t.end = context.WithCancelCause(leader.WithToken(context.WithoutCancel(ctx), stored.version()))
 	t.renewed.Store(&sent)
 	t.expiry = time.AfterFunc(t.until(t.timing.holdFor()), func() { t.end(errExpired) })
@@ -50,8 +58,10 @@ func newTerm(ctx context.Context, c *campaign, stored *lease, sent time.Time) *t
 // until returns how long it is until the last renewal has that age.
 func (t *term) until(age time.Duration) time.Duration { return time.Until(t.renewed.Load().Add(age)) }
 
+// Context implements leader.Term.
 func (t *term) Context() context.Context { return t.ctx }
 
+// Held implements leader.Term.
 func (t *term) Held() bool {
 	if t.until(t.timing.holdFor()) <= 0 {
 		t.end(errExpired) // after a freeze, the timer may not have run yet
@@ -59,8 +69,9 @@ func (t *term) Held() bool {
 	return t.ctx.Err() == nil
 }
 
+// Swap implements leader.Term.
 func (t *term) Swap(ctx context.Context, old, next leader.Notes) error {
-	asked := &swap{ctx, maps.Clone(old), maps.Clone(next), make(chan error, 1)}
+	asked := newSwap(ctx, old, next)
 	for swaps := t.swaps; ; {
 		select {
 		case swaps <- asked:
@@ -80,36 +91,68 @@ func (t *term) serve(ctx context.Context, work leader.Work) error {
 	log := t.options.Log
 	t.term.Store(t)
 	log.Info("leading", "holder", t.options.Identity, "token", leader.Token(t.ctx))
-	kept, worked := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(kept)
-		t.keep()
-	}()
-	go func() {
-		defer close(worked)
-		working, stop := context.WithCancel(t.ctx)
-		defer stop()
-		defer context.AfterFunc(ctx, stop)()
-		if ctx.Err() == nil && t.Held() {
-			work(working, t)
-		}
-		<-working.Done()
-		t.end(errFinished)
-	}()
+	t.pending = t.naming()
+
+	keeping, stopKeeping := context.WithCancel(context.Background())
+	kept := inBackground(func() { t.keep(keeping) })
+	worked := inBackground(func() { t.do(ctx, work) })
 	<-t.ctx.Done()
-	stuck := time.After(t.timing.unwind())
+	log.Info("stopped leading", "reason", context.Cause(t.ctx))
+	inTime := t.awaitWork(worked, kept)
+	stopKeeping()
 	<-kept
 	t.expiry.Stop()
-	log.Info("stopped leading", "reason", context.Cause(t.ctx))
-	select {
-	case <-worked:
-	case <-stuck:
+	if !inTime {
 		return ErrStuck
 	}
-	if !errors.Is(context.Cause(t.ctx), errForeign) {
-		if err := t.release(); err != nil {
-			log.Warn("Lease not released; it will run out", "error", err)
-		}
+	if err := t.release(); err != nil {
+		log.Warn("Lease not released; it will run out", "error", err)
 	}
 	return nil
+}
+
+// do calls work, and ends the term once that has both returned and been told to.
+func (t *term) do(ctx context.Context, work leader.Work) {
+	working, stop := context.WithCancel(t.ctx)
+	defer stop()
+	defer context.AfterFunc(ctx, stop)()
+	if ctx.Err() == nil && t.Held() {
+		work(working, t)
+	}
+	<-working.Done()
+	t.end(errFinished)
+}
+
+// awaitWork reports whether the work of a term that has just ended returns before a successor could start.
+func (t *term) awaitWork(worked, kept <-chan struct{}) bool {
+	limit := time.After(t.options.MaxUnwind)
+	// A process that wakes from a freeze is too late whatever it does, so its work gets this time as well.
+	select {
+	case <-worked:
+		return true
+	case <-time.After(t.timing.unwind()):
+	}
+	// Each renewal that lands puts the successor off.
+	for t.until(t.timing.exitAfter()) > 0 {
+		select {
+		case <-worked:
+			return true
+		case <-kept: // the Lease is another's
+			return false
+		case <-limit:
+			return false
+		case <-time.After(t.until(t.timing.exitAfter())):
+		}
+	}
+	return false
+}
+
+// inBackground calls fn, and returns a channel that closes when it has returned.
+func inBackground(fn func()) <-chan struct{} {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		fn()
+	}()
+	return done
 }
