@@ -198,7 +198,7 @@ func TestEveryInstanceJob(t *testing.T) {
 			scheduler := start(t, w, jobs.Every(10*time.Millisecond))
 			pass(time.Second)
 			assert.Len(t, w.runs(), 100)
-			assert.Equal(t, []jobs.Status{{Job: "job", LastSuccess: time.Now().UTC()}}, scheduler.Status())
+			assert.Equal(t, []jobs.Status{{Job: "job", State: "succeeded", Slot: time.Now().UTC(), LastSuccess: time.Now().UTC()}}, scheduler.Status())
 		})
 	})
 	t.Run("goes on after the clock steps forward and back", func(t *testing.T) {

@@ -30,13 +30,14 @@ var errHandover = errors.New("the leader is handing over")
 type loop struct {
 	*Scheduler
 	*group
-	term    leader.Term
-	part    string // its name in Options.Report
-	shared  bool   // the record is the replicas', not this process's
-	record  record
-	text    string // record as the term has it
-	phase   phase
-	workers sync.WaitGroup
+	election leader.Election
+	term     leader.Term
+	part     string // its name in Options.Report
+	shared   bool   // the record is the replicas', not this process's
+	record   record
+	text     string // record as the term has it
+	phase    phase
+	workers  sync.WaitGroup
 }
 
 // A phase is how far a stop has come.
@@ -178,7 +179,7 @@ func (l *loop) step(runs context.Context, p *plan, t *task, asked bool, now time
 		before := e
 		announceIfGivenUp(e.claim(t, now))
 		if e.State == running {
-			e.Pod = l.options.Election.Status().Holder
+			e.Pod = l.election.Status().Holder
 			claimed := e.attempt(zone)
 			claimed.requested = before.hasRequest() && !e.hasRequest()
 			p.then(func() { l.start(runs, t, claimed) })

@@ -54,7 +54,12 @@ type task struct {
 
 // Status is a job as the record has it, which is the same on every replica. A time is zero until it has happened.
 type Status struct {
-	Job                string
+	Job string
+	// These describe its latest slot, and are empty until it has had one.
+	State string // running, interrupted, retrying, succeeded, failed or missed
+	Slot  time.Time
+	Pod   string // of the latest attempt; empty for a job on every instance
+
 	Running, Suspended bool
 	LastSuccess        time.Time // when a run last ended well, which is not its slot: see Since
 	LastFailure        time.Time // when a slot was last given up, with no attempt left
@@ -94,7 +99,7 @@ func New(options Options, jobs ...Job) (*Scheduler, error) {
 // The runs get the context runs, so they can outlast ctx.
 func (s *Scheduler) Run(ctx, runs context.Context) {
 	_ = s.local.Run(ctx, func(ctx context.Context, term leader.Term) { // it cannot fail
-		l := &loop{Scheduler: s, group: &s.everywhere, term: term, part: "jobs on every instance"}
+		l := &loop{Scheduler: s, group: &s.everywhere, election: &s.local, term: term, part: "jobs on every instance"}
 		l.run(ctx, runs)
 	})
 	s.Flush(context.Background())
@@ -103,7 +108,7 @@ func (s *Scheduler) Run(ctx, runs context.Context) {
 // Lead is Run for the leader-only jobs. When ctx ends, it goes on until the runs that were under way have ended and
 // are recorded. The caller ends both contexts when the term is lost, and keeps the term until Lead returns.
 func (s *Scheduler) Lead(ctx, runs context.Context, term leader.Term) {
-	l := &loop{Scheduler: s, group: &s.onLeader, term: term, part: "jobs", shared: true}
+	l := &loop{Scheduler: s, group: &s.onLeader, election: s.options.Election, term: term, part: "jobs", shared: true}
 	l.run(ctx, runs)
 }
 
@@ -155,7 +160,8 @@ func (s *Scheduler) Status() (list []Status) {
 		for _, t := range tasks {
 			e := stored[t.Name]
 			list = append(list, Status{
-				Job: t.Name, Running: e.State == running, Suspended: e.Suspended, LastSuccess: e.LastSuccess, LastFailure: e.LastFailure,
+				Job: t.Name, State: string(e.State), Slot: e.Run, Pod: e.Pod,
+				Running: e.State == running, Suspended: e.Suspended, LastSuccess: e.LastSuccess, LastFailure: e.LastFailure,
 			})
 		}
 	}

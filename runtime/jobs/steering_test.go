@@ -116,7 +116,10 @@ func TestSuspend(t *testing.T) {
 			pass(time.Hour)
 			m.scheduler.Configure(jobs.Settings{"JOB": {Suspend: true}})
 			pass(210 * time.Minute)
-			assert.Equal(t, []jobs.Status{{Job: "job", Suspended: true, LastSuccess: time.Date(2000, 1, 1, 1, 1, 0, 0, time.UTC)}}, m.scheduler.Status())
+			slot := time.Date(2000, 1, 1, 1, 0, 0, 0, time.UTC)
+			assert.Equal(t, []jobs.Status{{
+				Job: "job", State: "succeeded", Slot: slot, Pod: "pod", Suspended: true, LastSuccess: slot.Add(time.Minute),
+			}}, m.scheduler.Status())
 			m.scheduler.Configure(nil)
 			pass(time.Minute)
 			assert.Equal(t, []string{"ran 01 01:00:00 #1 at 01:00:00", "ran 01 04:00:00 #1 at 04:30:00"}, w.runs())

@@ -60,8 +60,10 @@ func (a *App) RunJob(ctx context.Context, name string) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
-		if await(ctx, a.Stopping()) {
+		select {
+		case <-a.Stopping():
 			cancel(errNotRunning)
+		case <-ctx.Done():
 		}
 	}()
 	return scheduler.RunNow(ctx, name)
