@@ -3,6 +3,7 @@
 package metrics
 
 import (
+	"strings"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -45,6 +46,7 @@ func Register(app *xihan.App, registry prometheus.Registerer) error {
 
 var (
 	stateDesc    = prometheus.NewDesc("xihan_state", "1 for the app's current state.", []string{"state"}, nil)
+	degradedDesc = prometheus.NewDesc("xihan_degraded", "1 for each part that makes the app Degraded.", []string{"part"}, nil)
 	leaderDesc   = prometheus.NewDesc("xihan_leader", "1 while this instance leads.", nil, nil)
 	rejectedDesc = prometheus.NewDesc("xihan_config_rejected", "1 while this instance keeps its last good configuration.", nil, nil)
 )
@@ -54,6 +56,7 @@ type gauges struct{ app *xihan.App }
 
 func (gauges) Describe(out chan<- *prometheus.Desc) {
 	out <- stateDesc
+	out <- degradedDesc
 	out <- leaderDesc
 	out <- rejectedDesc
 }
@@ -65,6 +68,10 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	current := g.app.State()
 	for _, state := range []lifecycle.State{lifecycle.Starting, lifecycle.Ready, lifecycle.Degraded, lifecycle.Draining} {
 		flag(stateDesc, state == current, string(state))
+	}
+	for _, problem := range g.app.Degraded() {
+		// A label must be UTF-8, and a part is named by the app.
+		flag(degradedDesc, true, strings.ToValidUTF8(problem.Part, "?"))
 	}
 	flag(leaderDesc, g.app.Leadership().Leading)
 	flag(rejectedDesc, g.app.Config.Rejected())

@@ -51,6 +51,7 @@ func TestMeasuresARunningApp(t *testing.T) {
 		promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(page, httptest.NewRequest("GET", "/metrics", nil))
 		assert.Subset(t, strings.Split(page.Body.String(), "\n"), []string{
 			`xihan_state{state="Degraded"} 1`, `xihan_state{state="Ready"} 0`, `xihan_leader 1`, `xihan_config_rejected 1`,
+			`xihan_degraded{part="config"} 1`,
 			`xihan_config_reloads_total{result="failure"} 1`, `xihan_config_reloads_total{result="success"} 0`,
 			`xihan_job_runs_total{name="sweep",result="failure"} 1`, `xihan_job_runs_total{name="sweep",result="success"} 2`,
 			`xihan_job_duration_seconds_sum{name="sweep"} 6`,

@@ -10,6 +10,7 @@ import (
 	"github.com/xihan-app/xihan-app/runtime/binding"
 	"github.com/xihan-app/xihan-app/runtime/config"
 	"github.com/xihan-app/xihan-app/runtime/health"
+	"github.com/xihan-app/xihan-app/runtime/internal/podconfig"
 	"github.com/xihan-app/xihan-app/runtime/leader"
 	"github.com/xihan-app/xihan-app/runtime/lifecycle"
 	"github.com/xihan-app/xihan-app/runtime/server"
@@ -17,17 +18,21 @@ import (
 
 // App is a service. Register its parts from one goroutine, and then call Run once.
 type App struct {
-	Config   *config.Store
+	// Config holds the settings. Read a section of it with config.Bind.
+	Config *config.Store
+	// Bindings are the Secrets that the chart mounts for the app's dependencies.
 	Bindings binding.Set
-	Log      *slog.Logger
+	// Log writes at the level that Logging:LogLevel:Default sets, and follows a reload.
+	Log *slog.Logger
 
 	options    Options
 	settings   settings
-	checker    *checker // nil but in check mode
+	checker    *checker         // nil but in check mode
+	podFiles   *podconfig.Layer // nil in check mode
 	health     *health.Monitor
 	server     *server.Server
 	election   leader.Election
-	cannotLead error
+	cannotLead error // why the app must not stand for election, if it must not
 	ready      chan struct{}
 	stopping   chan struct{}
 	running    atomic.Bool
@@ -45,20 +50,27 @@ type App struct {
 	scheduling
 }
 
+// A named is a function of the user's, and what logs and errors call it.
 type named struct {
 	name string
 	fn   func(context.Context) error
 }
 
 // New loads the configuration. It opens no port and leaves nothing running.
+// In the chart's config check, which compares two sets of files, it exits the process with the verdict.
 func New(options Options) (*App, error) {
-	a := &App{options: options.withDefaults(), ready: make(chan struct{}), stopping: make(chan struct{}), handler: http.NotFoundHandler()}
+	a := &App{
+		options:  options.withDefaults(),
+		ready:    make(chan struct{}),
+		stopping: make(chan struct{}),
+		handler:  http.NotFoundHandler(),
+	}
 	if err := a.configure(); err != nil {
 		return nil, err
 	}
-	a.server = server.New(a.health.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		a.handler.ServeHTTP(w, r)
-	})), a.Log)
+	// The server must exist before setup, which may adjust it, and setup sets the handler.
+	registered := func(w http.ResponseWriter, r *http.Request) { a.handler.ServeHTTP(w, r) }
+	a.server = server.New(a.health.Handler(http.HandlerFunc(registered)), a.Log)
 	a.election, a.cannotLead = a.chooseElection()
 	return a, nil
 }
@@ -149,6 +161,9 @@ func (a *App) Draining() <-chan struct{} { return a.server.Draining() }
 
 // State returns the state that the probes report.
 func (a *App) State() lifecycle.State { return a.health.State() }
+
+// Degraded returns the parts that make the app Degraded, in the order of their names.
+func (a *App) Degraded() []health.Problem { return a.health.Problems() }
 
 // Leadership returns this instance's view of the election.
 func (a *App) Leadership() leader.Status { return a.election.Status() }

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/xihan-app/xihan-app/runtime/health"
 	"github.com/xihan-app/xihan-app/runtime/jobs"
 	"github.com/xihan-app/xihan-app/runtime/lifecycle"
 	"github.com/xihan-app/xihan-app/runtime/server"
@@ -43,7 +42,7 @@ func TestProbesFollowTheState(t *testing.T) {
 		<-h.Ready()
 		for _, state := range []lifecycle.State{lifecycle.Degraded, lifecycle.Ready} {
 			failing.Store(state == lifecycle.Degraded)
-			pass(3 * health.CheckInterval)
+			pass(30 * time.Second)
 			assert.Equal(t, []int{200, 200, 200, 200}, h.statuses())
 			assert.JSONEq(t, `{"status":"pass","state":"`+string(state)+`"}`, h.Get("/health/ready").Body)
 		}
@@ -65,7 +64,7 @@ func TestStuckOrPanickingCheckOnlyDegrades(t *testing.T) {
 		withApp(t, nil, func(t *testing.T, h *harness) {
 			h.Check("db", check)
 			h.start()
-			pass(health.CheckTimeout)
+			pass(5 * time.Second)
 			assert.JSONEq(t, `{"status":"pass","state":"Degraded"}`, h.Get("/health/ready").Body)
 			assert.Len(t, h.log.Lines(want), 1)
 			assert.Zero(t, h.stop())

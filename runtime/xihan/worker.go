@@ -79,7 +79,7 @@ func (r *run) supervise(ctx context.Context, worker named, flush bool) error {
 
 		wait := restarts.Jittered(failures)
 		r.Log.Error("worker failed", "worker", worker.name, "error", err, "restart", wait.Round(time.Millisecond).String())
-		r.health.Report(worker.name, errors.New("it failed and is being restarted"))
+		r.health.Report(worker.name, err)
 		select {
 		case <-time.After(wait):
 		case <-stopping: // what it holds has little time left, so the backoff begins anew, once

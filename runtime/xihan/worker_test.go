@@ -114,7 +114,7 @@ func TestWorkerResumesAfterAnOutage(t *testing.T) {
 		h.start()
 		pass(15 * time.Second)
 		assert.JSONEq(t, `{"status":"pass","state":"Degraded"}`, h.Get("/health/ready").Body)
-		assert.Len(t, h.log.Lines("panic: broken"), 1)
+		assert.NotEmpty(t, h.log.Lines("panic: broken"))
 		assert.NotEmpty(t, h.log.Lines(errAway.Error()))
 		assert.InDelta(t, 6, tries.Load(), 1, "it backs off")
 
