@@ -14,6 +14,7 @@ import (
 // Feature is a part of an app that must be opened before it serves and closed afterwards.
 // Either function may be nil.
 type Feature struct {
+	// Name is what logs and errors call it.
 	Name string
 	// Start's context is cancelled only if the start is interrupted, so a feature may keep it.
 	Start func(context.Context) error
@@ -29,6 +30,7 @@ func Start(ctx, giveUp context.Context, log *slog.Logger, features []Feature) ([
 		if ctx.Err() != nil {
 			return features[:i], nil
 		}
+		// The feature may keep its context, so that follows ctx only while the start lasts.
 		starting, interrupt := context.WithCancel(context.WithoutCancel(ctx))
 		detach := context.AfterFunc(ctx, interrupt)
 		err := call(starting, giveUp, feature.Start)
@@ -49,9 +51,9 @@ func Start(ctx, giveUp context.Context, log *slog.Logger, features []Feature) ([
 // Each feature owns an equal share of reserve: a stuck one is abandoned when only the later ones' shares are left.
 func Stop(deadline time.Time, reserve time.Duration, log *slog.Logger, features []Feature) error {
 	var failures []error
-	for later, feature := range slices.Backward(features) {
-		share := reserve / time.Duration(len(features))
-		ctx, cancel := context.WithDeadline(context.Background(), deadline.Add(-time.Duration(later)*share))
+	for stillToStop, feature := range slices.Backward(features) {
+		theirShares := reserve / time.Duration(len(features)) * time.Duration(stillToStop)
+		ctx, cancel := context.WithDeadline(context.Background(), deadline.Add(-theirShares))
 		err := call(ctx, ctx, feature.Stop)
 		cancel()
 		if err != nil {
@@ -64,6 +66,7 @@ func Stop(deadline time.Time, reserve time.Duration, log *slog.Logger, features 
 	return errors.Join(failures...)
 }
 
+// call runs fn with ctx, and stops waiting for it when giveUp ends.
 func call(ctx, giveUp context.Context, fn func(context.Context) error) error {
 	if fn == nil {
 		return nil

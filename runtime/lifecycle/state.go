@@ -6,8 +6,8 @@ type State string
 
 // An app goes from Starting to Ready, between Ready and Degraded, and from any of them to Draining.
 const (
-	Starting State = "Starting"
-	Ready    State = "Ready"
+	Starting State = "Starting" // the features are starting, and only probes are answered
+	Ready    State = "Ready"    // serving
 	Degraded State = "Degraded" // serving, with something that an operator should look at
-	Draining State = "Draining"
+	Draining State = "Draining" // stopping, and serving what still comes
 )

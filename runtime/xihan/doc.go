@@ -1,6 +1,31 @@
 // Package xihan runs a service under the Kubernetes contract of the XiHan framework: probes, a stop that loses no work,
 // configuration that reloads, and work that runs on one replica.
 //
+// # States
+//
+//	Starting ──features started──▶ Ready ◀──▶ Degraded
+//	   │                             │           │
+//	   └─────────────────────────────┴───────────┴──a signal, or a fatal error──▶ Draining ──▶ exit
+//
+// Ready and Degraded both serve: a dependency that all replicas share must not take them all out of their Service.
+//
+// # The order of a stop
+//
+// Work has sources and sinks, and each part ends only after all that can give it work:
+//
+//	calls ─────┐
+//	job runs ──┼──▶ workers ──▶ reloads ──▶ features, in reverse
+//	consumers ─┘
+//
+// The sources take work from outside, so they are told to take no more and are left to finish. The workers hold what
+// the sources gave them in memory, so they are cancelled only then, and flush it. All of these, and a reload's
+// OnChange, use the features. Each part learns of the stop when it needs to:
+//
+//   - [App.Stopping] closes at the signal. A consumer stops fetching.
+//   - [App.Draining] closes once requests have stopped coming. A stream says goodbye.
+//   - A worker's context ends after the last call, job run and consumer.
+//   - Then each feature's Stop is called.
+//
 // # A first service
 //
 // Give [Main] a function that registers the app's parts. Main opens port 8080, answers the probes, and stops in order
@@ -33,19 +58,11 @@
 //
 // One replica at a time is the leader. A worker that fails is restarted, unless its error is [Fatal].
 //
-//	app.Go("mailer", sendMail) // on every replica
-//	app.Lead("outbox", relay)  // on the leader
+//	app.Consume("orders", readQueue) // on every replica, for work from outside
+//	app.Go("mailer", sendMail)       // on every replica, for work from the app itself
+//	app.Lead("outbox", relay)        // on the leader
 //	app.Schedule(jobs.Job{Name: "invoices", When: jobs.Cron("0 2 * * *", "UTC"), Run: invoice})
 //	app.Command("migrate", migrate) // in place of the app, when that is its first argument
-//
-// # A stop
-//
-// Each part learns of a stop when it needs to:
-//
-//   - [App.Stopping] closes at the signal. A queue's consumer stops fetching.
-//   - [App.Draining] closes once requests have stopped coming. A stream says goodbye.
-//   - A worker's context ends after the last call and job run. It flushes what it holds, and returns.
-//   - Then each feature's Stop is called.
 //
 // # Tests
 //

@@ -15,6 +15,7 @@ import (
 var errOutOfTime = errors.New("the stop timeout is near")
 
 // A group is one kind of work, and the only owner of that work's context.
+// No group's context derives from another's, so the order of a stop is written in shutdown alone.
 type group struct {
 	ctx     context.Context
 	cancel  context.CancelCauseFunc

@@ -18,8 +18,8 @@ type Options struct {
 	Files         fs.FS        // holds appsettings.json; by default the working directory
 	Logger        *slog.Logger // by default JSON in a Pod and text elsewhere, to standard error
 	HTTPListener  net.Listener // by default a port from the settings
-	GRPCListener  net.Listener
-	AdminListener net.Listener
+	GRPCListener  net.Listener // likewise
+	AdminListener net.Listener // likewise
 	Cluster       *rest.Config // by default the Pod's ServiceAccount
 }
 
@@ -39,6 +39,7 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
+// getenv lets the last of two pairs win, so that a test can append to a list of variables.
 func (o Options) getenv(name string) string {
 	for _, pair := range slices.Backward(o.Env) {
 		if value, ok := strings.CutPrefix(pair, name+"="); ok {

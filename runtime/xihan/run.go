@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"slices"
 	"sync"
 
 	"github.com/xihan-app/xihan-app/runtime/internal/guard"
-	"github.com/xihan-app/xihan-app/runtime/internal/handshake"
 	"github.com/xihan-app/xihan-app/runtime/jobs"
 	"github.com/xihan-app/xihan-app/runtime/lifecycle"
 	"github.com/xihan-app/xihan-app/runtime/server"
@@ -21,21 +18,21 @@ type run struct {
 	scheduler   *jobs.Scheduler
 	adminServer *server.Server
 	active      context.Context // ends when the app is asked to stop
-	stop        func()
+	stop        func()          // asks it to
+	stuck       chan error      // leader's work has outlived its term, and the process must exit
 
 	// The groups, in the order in which shutdown ends them.
 	leaderJobs    *group
 	candidacy     *group // the election, whose end cancels leaderWorkers
 	leaderWorkers *group
-	tasks         *group // the start, the checks, and the jobs for every instance
+	tasks         *group // the start, the checks, the consumers, and the jobs for every instance
 	everyWorker   *group
 	reloads       *group
-	ports         *group
+	ports         *group // they end when their servers are shut down
 
 	mu       sync.Mutex
 	started  []lifecycle.Feature
 	failures []error
-	stuck    chan error
 }
 
 // Run opens the ports, starts the app, serves until ctx ends or a part fails for good, and stops within StopTimeout.
@@ -56,6 +53,10 @@ func (a *App) Run(ctx context.Context) error {
 	if command != nil {
 		return a.runCommand(ctx, *command)
 	}
+	return a.serve(ctx)
+}
+
+func (a *App) serve(ctx context.Context) error {
 	scheduler, err := a.validate()
 	if err != nil {
 		return err
@@ -70,17 +71,12 @@ func (a *App) Run(ctx context.Context) error {
 	}
 
 	r := a.newRun(ctx, scheduler)
-	defer context.AfterFunc(ctx, r.stop)()
+	detach := context.AfterFunc(ctx, r.stop)
+	defer detach()
 	if ctx.Err() != nil {
-		r.stop()
+		r.stop() // now, since AfterFunc's goroutine could lose the race with the first feature
 	}
-	r.ports.Go("HTTP server", func(context.Context) error { return a.server.Serve(listeners.http) })
-	if listeners.admin != nil {
-		r.ports.Go("admin server", func(context.Context) error { return r.adminServer.Serve(listeners.admin) })
-	}
-	release := a.Config.Hold()
-	r.reloads.Go("config reload", func(ctx context.Context) error { a.Config.Watch(ctx); return nil })
-	r.tasks.Go("start", func(allowed context.Context) error { r.start(allowed, release, listeners.grpc); return nil })
+	r.start(listeners)
 
 	<-r.active.Done()
 	select {
@@ -92,17 +88,23 @@ func (a *App) Run(ctx context.Context) error {
 }
 
 func (a *App) newRun(ctx context.Context, scheduler *jobs.Scheduler) *run {
-	r := &run{App: a, scheduler: scheduler, adminServer: server.New(a.adminHandler(), a.Log), stuck: make(chan error, 1)}
+	active, deactivate := context.WithCancel(context.WithoutCancel(ctx))
+	r := &run{
+		App:         a,
+		scheduler:   scheduler,
+		adminServer: server.New(a.adminHandler(), a.Log),
+		active:      active,
+		stuck:       make(chan error, 1),
+	}
+	r.stop = sync.OnceFunc(func() {
+		a.server.Drain()
+		a.health.Drain()
+		deactivate()
+		close(a.stopping) // last, so that whoever it wakes finds the stop under way
+	})
 	for _, g := range []**group{&r.leaderJobs, &r.candidacy, &r.leaderWorkers, &r.tasks, &r.everyWorker, &r.reloads, &r.ports} {
 		*g = newGroup(ctx, r.fail)
 	}
-	active, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	r.active, r.stop = active, sync.OnceFunc(func() {
-		a.server.Drain()
-		a.health.Drain()
-		cancel()
-		close(a.stopping) // last, so that whoever it wakes finds the stop under way
-	})
 	return r
 }
 
@@ -113,54 +115,24 @@ func (a *App) validate() (*jobs.Scheduler, error) {
 }
 
 func distinct(kind string, parts []named) error {
-	for i, part := range parts {
-		if slices.ContainsFunc(parts[:i], func(earlier named) bool { return earlier.name == part.name }) {
+	seen := map[string]bool{}
+	for _, part := range parts {
+		if seen[part.name] {
 			return fmt.Errorf("%s %q: another %s has that name", kind, part.name, kind)
 		}
+		seen[part.name] = true
 	}
 	return nil
 }
 
-// start starts the features and then everything else. allowed ends when a stop will wait no longer.
-func (r *run) start(allowed context.Context, releaseChanges func(), grpcListener net.Listener) {
-	started, err := lifecycle.Start(r.active, allowed, r.Log, r.features)
-	r.mu.Lock()
-	r.started = started
-	r.mu.Unlock()
-	r.fail(err)
-	if !r.health.Open() { // a stop has begun
-		return
-	}
-	releaseChanges()
-	if r.grpc != nil {
-		r.ports.Go("gRPC server", func(context.Context) error {
-			if err := r.grpc.Serve(handshake.Bound(grpcListener, r.Draining())); r.active.Err() == nil {
-				return err
-			}
-			return nil // a stop may have come before Serve
-		})
-	}
-	for _, check := range labelled("check", r.checks) {
-		r.tasks.Go(check.name, func(context.Context) error { r.health.Watch(r.active, check.name, check.fn); return nil })
-	}
-	for _, consumer := range labelled("consumer", r.consumers) {
-		r.tasks.Go(consumer.name, func(ctx context.Context) error { return r.consume(ctx, consumer) })
-	}
-	for _, worker := range labelled("worker", r.workers) {
-		r.everyWorker.Go(worker.name, func(ctx context.Context) error { return r.supervise(ctx, worker, true) })
-	}
-	r.tasks.Go("jobs", func(runs context.Context) error { r.scheduler.Run(r.active, runs); return nil })
-	r.stand()
-	close(r.ready)
-}
-
 // fail stops the app and makes err part of Run's result. It ignores nil.
 func (r *run) fail(err error) {
-	if err != nil {
-		r.Log.Error("stopping with an error", "error", err)
-		r.mu.Lock()
-		r.failures = append(r.failures, err)
-		r.mu.Unlock()
-		r.stop()
+	if err == nil {
+		return
 	}
+	r.Log.Error("stopping with an error", "error", err)
+	r.mu.Lock()
+	r.failures = append(r.failures, err)
+	r.mu.Unlock()
+	r.stop()
 }

@@ -14,8 +14,17 @@ import (
 // quietTime is how long no request must have come for a drain to end, unless the drain delay is shorter.
 const quietTime = 2 * time.Second
 
-// A timeline says when each phase of a stop must end. A phase whose work is done ends at once.
-type timeline struct{ began, drained, cut, unwound, flushed, reloaded, end time.Time }
+// A timeline says when each phase of a stop must end. A phase whose work is done ends at once, so these are only
+// what the later phases are sure of, whatever hangs before them.
+type timeline struct {
+	began    time.Time
+	drained  time.Time // the ports close, even if requests still come
+	cut      time.Time // calls, job runs and consumers are cancelled
+	unwound  time.Time // and have returned
+	flushed  time.Time // the workers have returned
+	reloaded time.Time // and so has an OnChange
+	end      time.Time // the features have stopped
+}
 
 func newTimeline(timeout time.Duration) timeline {
 	began := time.Now()
@@ -23,8 +32,8 @@ func newTimeline(timeout time.Duration) timeline {
 	return timeline{
 		began:    began,
 		drained:  percent(50),
-		cut:      percent(80), // calls and job runs are cancelled
-		unwound:  percent(82), // and have returned
+		cut:      percent(80),
+		unwound:  percent(82),
 		flushed:  percent(90),
 		reloaded: percent(91),
 		end:      percent(100),
@@ -34,20 +43,22 @@ func newTimeline(timeout time.Duration) timeline {
 // shutdown stops the app within the stop timeout. Each phase comes after all those that can give it work.
 func (r *run) shutdown() error {
 	at := newTimeline(r.StopTimeout())
-	handedOver := guard.Go(func() error { return r.handOver(at) }) // these two begin at once, beside the drain
-	tasksDone := guard.Go(func() error { return errors.Join(r.tasks.Finish(at.cut), r.tasks.Stop(at.unwound)) })
-	phase := func(name string, errs ...error) {
+	ended := func(phase string, errs ...error) {
 		r.fail(errors.Join(errs...))
-		r.Log.Info("stop phase ended", "phase", name, "elapsed", time.Since(at.began).String())
+		r.Log.Info("stop phase ended", "phase", phase, "elapsed", time.Since(at.began).String())
 	}
 
+	// The sources finish side by side. So a leader with no run under way hands over without waiting for the drain.
+	handedOver := guard.Go(func() error { return r.handOver(at) })
+	tasksDone := guard.Go(func() error { return errors.Join(r.tasks.Finish(at.cut), r.tasks.Stop(at.unwound)) })
 	r.drain(at)
-	phase("drain")
-	phase("calls", r.finishCalls(at))
-	phase("jobs", <-handedOver, <-tasksDone)
-	phase("workers", r.everyWorker.Stop(at.flushed), r.leaderWorkers.Stop(at.flushed))
-	phase("reloads", r.reloads.Stop(at.reloaded))
-	phase("features", r.stopFeatures(at))
+	ended("drain")
+	ended("calls", r.finishCalls(at))
+	ended("jobs", <-handedOver, <-tasksDone)
+
+	ended("workers", r.everyWorker.Stop(at.flushed), r.leaderWorkers.Stop(at.flushed))
+	ended("reloads", r.reloads.Stop(at.reloaded))
+	ended("features", r.stopFeatures(at))
 	r.awaitRelease(at)
 	r.closeAdmin()
 
@@ -58,14 +69,16 @@ func (r *run) shutdown() error {
 }
 
 // drain goes on serving for the drain delay, and then until requests have stopped coming.
+// Kubernetes sends the signal and removes the endpoint at the same time, so the signal is the first to arrive.
 func (r *run) drain(at timeline) {
 	delay := r.settings.drainDelay(r.options.inPod())
-	if delay > 0 && r.health.Opened() {
-		time.Sleep(delay)
-		ctx, cancel := context.WithDeadline(context.Background(), at.drained)
-		defer cancel()
-		r.server.AwaitQuiet(ctx, min(delay, quietTime))
+	if delay == 0 || !r.health.Opened() { // an app that was never ready is in no Service
+		return
 	}
+	time.Sleep(delay)
+	ctx, cancel := context.WithDeadline(context.Background(), at.drained)
+	defer cancel()
+	r.server.AwaitQuiet(ctx, min(delay, quietTime))
 }
 
 // finishCalls closes the HTTP and gRPC ports, and waits for the calls in flight.
@@ -75,26 +88,30 @@ func (r *run) finishCalls(at timeline) error {
 	unwinding, cancel := context.WithDeadline(context.Background(), at.unwound)
 	defer cancel()
 	grpcDone := guard.Go(func() error {
-		if r.grpc != nil {
-			if err := server.ShutdownGRPC(finishing, unwinding, r.grpc); err != nil {
-				return fmt.Errorf("gRPC: %w", err)
-			}
+		if r.grpc == nil {
+			return nil
 		}
-		return nil
+		return inProtocol("gRPC", server.ShutdownGRPC(finishing, unwinding, r.grpc))
 	})
-	err := r.server.Shutdown(finishing)
-	if err != nil {
-		err = fmt.Errorf("HTTP: %w", err)
-	}
+	err := inProtocol("HTTP", r.server.Shutdown(finishing))
 	r.server.Wait(unwinding)
 	return errors.Join(err, <-grpcDone)
 }
 
+func inProtocol(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}
+
+// stopFeatures shares out the last 15% of the timeout, so that a stuck feature leaves the others time.
 func (r *run) stopFeatures(at timeline) error {
 	r.mu.Lock()
 	started := r.started
 	r.mu.Unlock()
-	return lifecycle.Stop(at.end, min(r.StopTimeout()/100*15, time.Until(at.end)), r.Log, started)
+	reserve := min(r.StopTimeout()/100*15, time.Until(at.end))
+	return lifecycle.Stop(at.end, reserve, r.Log, started)
 }
 
 // closeAdmin does not wait for a scrape or a profile, which is no work of the app's.

@@ -14,19 +14,21 @@ import (
 	"github.com/xihan-app/xihan-app/runtime/xihan"
 )
 
-// StartTimeout is how long Start waits for the features.
-const StartTimeout = 30 * time.Second
+// startTimeout is how long Start waits for the features.
+const startTimeout = 30 * time.Second
 
 // App is a started app. It leads, through the in-process election, and has no drain delay.
 type App struct {
 	*xihan.App
-	URL         string // such as http://127.0.0.1:41234
-	AdminURL    string
-	GRPCAddress string
+	URL         string       // of the HTTP port, such as http://127.0.0.1:41234
+	AdminURL    string       // of the admin port
+	GRPCAddress string       // the host and port for a gRPC client
 	Client      *http.Client // gives up on a request after 30 s
 
-	stop    func() error
-	checked bool
+	signal  context.CancelFunc
+	exited  chan struct{}
+	result  error // of Run, once exited has closed
+	stopped bool  // by a call to Stop, whose caller judges the result
 }
 
 // Start sets the app up and starts it on loopback ports, or fails the test. When the test ends it stops the app,
@@ -39,9 +41,12 @@ func Start(t testing.TB, setup func(*xihan.App) error, env ...string) *App {
 	output := &output{to: t.Output()}
 	t.Cleanup(output.close)
 	options := xihan.Options{
-		Env: append([]string{}, env...), Args: []string{},
-		Logger:       slog.New(slog.NewTextHandler(output, &slog.HandlerOptions{Level: slog.LevelDebug})),
-		HTTPListener: listen(t), GRPCListener: listen(t), AdminListener: listen(t),
+		Env:           append([]string{}, env...), // not nil, which would mean the process's
+		Args:          []string{},
+		Logger:        slog.New(slog.NewTextHandler(output, &slog.HandlerOptions{Level: slog.LevelDebug})),
+		HTTPListener:  listen(t),
+		GRPCListener:  listen(t),
+		AdminListener: listen(t),
 	}
 	app, err := xihan.New(options)
 	if err == nil {
@@ -52,37 +57,42 @@ func Start(t testing.TB, setup func(*xihan.App) error, env ...string) *App {
 	}
 
 	ctx, signal := context.WithCancel(context.Background())
-	exited := make(chan struct{})
-	var result error
-	go func() { defer close(exited); result = app.Run(ctx) }()
 	a := &App{
 		App:         app,
 		URL:         "http://" + options.HTTPListener.Addr().String(),
 		AdminURL:    "http://" + options.AdminListener.Addr().String(),
 		GRPCAddress: options.GRPCListener.Addr().String(),
 		Client:      &http.Client{Transport: new(http.Transport), Timeout: 30 * time.Second},
-		stop:        func() error { signal(); <-exited; return result }, // Run returns within the stop timeout
+		signal:      signal,
+		exited:      make(chan struct{}),
 	}
+	go func() {
+		defer close(a.exited)
+		a.result = app.Run(ctx)
+	}()
 	t.Cleanup(func() {
 		a.Client.CloseIdleConnections()
-		if err := a.stop(); err != nil && !a.checked {
+		judged := a.stopped
+		if err := a.Stop(); err != nil && !judged {
 			t.Errorf("the app did not stop cleanly: %v", err)
 		}
 	})
 	select {
 	case <-app.Ready():
-	case <-exited:
+	case <-a.exited:
 		t.Fatalf("the app did not start: %v", a.Stop())
-	case <-time.After(StartTimeout):
-		t.Fatalf("the app did not start within %s; its stop gave: %v", StartTimeout, a.Stop())
+	case <-time.After(startTimeout):
+		t.Fatalf("the app did not start within %s; its stop gave: %v", startTimeout, a.Stop())
 	}
 	return a
 }
 
 // Stop stops the app as SIGTERM would, and returns the result of its Run, which is then the caller's to judge.
 func (a *App) Stop() error {
-	a.checked = true
-	return a.stop()
+	a.stopped = true
+	a.signal()
+	<-a.exited // within the stop timeout
+	return a.result
 }
 
 func listen(t testing.TB) net.Listener {

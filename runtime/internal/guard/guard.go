@@ -30,14 +30,17 @@ const Patience = 10 * time.Second
 // Watch is Call for a callback that takes no context, and so cannot be cancelled. If fn is still running after
 // Patience, report is told so. When fn returns, report gets its panic or else nil, and Watch returns the same.
 func Watch(report func(error), fn func()) error {
-	result := Go(func() error { fn(); return nil })
-	for overrun := time.After(Patience); ; {
-		select {
-		case <-overrun:
-			report(fmt.Errorf("it has not returned after %s", Patience))
-		case err := <-result:
-			report(err)
-			return err
-		}
+	result := Go(func() error {
+		fn()
+		return nil
+	})
+	var err error
+	select {
+	case err = <-result:
+	case <-time.After(Patience):
+		report(fmt.Errorf("it has not returned after %s", Patience))
+		err = <-result
 	}
+	report(err)
+	return err
 }
