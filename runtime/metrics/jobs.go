@@ -7,18 +7,19 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/xihan-app/xihan-app/runtime/jobs"
+	"github.com/xihan-app/xihan-app/runtime/xihan"
 )
 
 // jobMetrics counts this instance's attempts, and reads the rest from the job record, which outlives any Pod.
 // A job's label is "name", since Prometheus sets "job" itself.
 type jobMetrics struct {
-	app       App
+	app       *xihan.App
 	runs      *prometheus.CounterVec
 	durations *prometheus.HistogramVec
 	gauges    map[*prometheus.Desc]func(jobs.Status) float64
 }
 
-func newJobMetrics(app App) *jobMetrics {
+func newJobMetrics(app *xihan.App) *jobMetrics {
 	gauge := func(name, help string) *prometheus.Desc { return prometheus.NewDesc(name, help, []string{"name"}, nil) }
 	return &jobMetrics{
 		app: app,

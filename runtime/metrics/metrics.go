@@ -12,9 +12,6 @@ import (
 	"github.com/xihan-app/xihan-app/runtime/xihan"
 )
 
-// App is the app that is measured.
-type App = *xihan.App
-
 // replacing makes one step of unregistering and registering, for tests that start their apps in parallel.
 var replacing sync.Mutex
 

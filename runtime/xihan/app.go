@@ -170,6 +170,3 @@ func (a *App) Leadership() leader.Status { return a.election.Status() }
 
 // StopTimeout returns the time that a whole stop may take.
 func (a *App) StopTimeout() time.Duration { return a.settings.Kernel.StopTimeoutSeconds.duration() }
-
-// ConfigRejected reports whether the app keeps its last good configuration, because the latest is bad.
-func (a *App) ConfigRejected() bool { return a.Config.Rejected() }
