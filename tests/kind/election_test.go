@@ -115,6 +115,41 @@ func TestCutLeaderEndsItsRunBeforeAnotherLeads(t *testing.T) {
 	assert.Zero(t, d.Pod(leader).Status.ContainerStatuses[0].RestartCount)
 }
 
+func TestShortOutagesCostNoTerm(t *testing.T) {
+	t.Parallel()
+	d := newDeployment(t, fixture).install(`environment: {XiHan__Scheduling__LeaseTimeToLiveSeconds: "15", Fixture__RunMilliseconds: "0"}`)
+	leader, _ := d.awaitLeader(2)
+	for range 3 {
+		// Each begins when a renewal is nearly due, and the commands that make and end it add to its length.
+		renewed := d.lease().Spec.RenewTime.Time
+		time.Sleep(time.Until(renewed.Add(1500 * time.Millisecond)))
+		began := time.Now()
+		heal := d.Cut(leader)
+		time.Sleep(time.Until(began.Add(6 * time.Second)))
+		heal()
+		t.Logf("an outage of up to %v", time.Since(began).Round(time.Millisecond))
+		time.Sleep(6 * time.Second)
+	}
+	assert.Empty(t, d.log.Lines("", "stopped leading"))
+	d.awaitAnswer(leader, "/health/ready", http.StatusOK, "Ready")
+}
+
+func TestSlowWorkOfALostTermDoesNotCostThePod(t *testing.T) {
+	t.Parallel()
+	// This TTL leaves 6 s in which to heal the cut, and the worker outlasts what is left of it.
+	d := newDeployment(t, fixture).install(`environment: {XiHan__Scheduling__LeaseTimeToLiveSeconds: "30", Fixture__LingerSeconds: "15"}`)
+	leader, _ := d.awaitLeader(2)
+
+	heal := d.Cut(leader)
+	stopped := d.log.Await(leader, "stopped leading", time.Time{})
+	heal()
+
+	returned := d.log.Await(leader, "slow worker returned", stopped.Time)
+	successor := d.log.Await("", "leading", stopped.Time)
+	requireWithin(t, "from the work's return to the next term", returned.Time, successor.Time, ttl)
+	assert.Zero(t, d.Pod(leader).Status.ContainerStatuses[0].RestartCount)
+}
+
 func TestStoppingLeaderKeepsTheLeaseUntilItsRunEnds(t *testing.T) {
 	t.Parallel()
 	d := newDeployment(t, fixture).install(`environment: {Fixture__RunMilliseconds: "15000"}`)

@@ -37,7 +37,7 @@ func fromJobsPage(t *testing.T, text string) string {
 // operate runs the kubectl line of the manual's page that contains text.
 func (d *deployment) operate(text string) string {
 	d.t.Helper()
-	line := strings.Replace(fromJobsPage(d.t, text), "billing-scheduler", fixtureLease+" --namespace "+d.Name, 1)
+	line := strings.Replace(fromJobsPage(d.t, text), "lease billing", "lease "+fixtureLease+" --namespace "+d.Name, 1)
 	cmd := exec.Command("bash", "-euo", "pipefail", "-c", line)
 	cmd.Env = d.Env
 	return cluster.Run(d.t, cmd)
@@ -65,7 +65,7 @@ func TestRunOutlivesADeployWhileTheRelayGoesOn(t *testing.T) {
 	d.operate("xihan.run")
 	first := d.log.Await(leader, "run started", time.Time{})
 	assert.NotContains(t, d.lease().Annotations, jobs.RunNote)
-	assert.Regexp(t, `(?m)^invoices +running +1 +`+first.Attr("slot"), d.operate("LAST-SUCCESS"))
+	assert.Regexp(t, `(?m)^invoices +running +- +1 +`+first.Attr("slot")+` +`+leader, d.operate("LAST-SUCCESS"))
 
 	// Only the new version is quick, so the run is sure to be cut.
 	d.install(fmt.Sprintf(values, 2))
@@ -77,7 +77,7 @@ func TestRunOutlivesADeployWhileTheRelayGoesOn(t *testing.T) {
 	assert.Equal(t, []string{first.Attr("slot")}, slices.Compact(attrs(d.log.Lines("", "run started"), "slot")))
 	assert.Len(t, d.log.Lines("", "run finished"), 1)
 	assert.Zero(t, d.log.AwaitExit(leader).ExitCode)
-	assert.Regexp(t, `(?m)^invoices +succeeded( +[0-9]\S*){4} +-$`, d.operate("LAST-SUCCESS"))
+	assert.Regexp(t, `(?m)^invoices +succeeded +- +[0-9]+ +\S+ +`+finished.Pod+`( +[0-9]\S*){2} +-$`, d.operate("LAST-SUCCESS"))
 
 	relayed := d.log.Lines("", "relaying")
 	var longest time.Duration
@@ -114,20 +114,25 @@ func TestUpgradeReschedulesAndSuspendsAJob(t *testing.T) {
 	assert.ElementsMatch(t, pods, d.AwaitReady(fixture, 2))
 }
 
-func TestRolloutFromTheReleasedRuntimeAndBackRepeatsNoSlot(t *testing.T) {
+func TestRolloutFromEachReleaseAndBackRepeatsNoSlot(t *testing.T) {
 	t.Parallel()
-	cluster.LoadReleased(t)
-	d := newDeployment(t, fixture)
-	for _, tag := range []string{"released", "dev", "released", "dev"} {
-		d.install("image: {tag: " + tag + "}")
-		d.Run(cluster.Kubectl, "rollout", "status", "deployment/"+fixture, fmt.Sprint("--timeout=", cluster.Patience))
-		d.AwaitReady(fixture, 2)
-		d.log.Await("", "run finished", time.Now().Add(time.Second))
-	}
-	started := attrs(d.log.Lines("", "run started"), "slot")
-	assert.Equal(t, slices.Compact(slices.Sorted(slices.Values(started))), started)
-	for _, line := range d.log.Lines("", "unhealthy") {
-		assert.NotEqual(t, "jobs", line.Attr("part"), line.Text)
+	for _, release := range cluster.Releases {
+		t.Run(release.Version, func(t *testing.T) {
+			t.Parallel()
+			release.Load(t)
+			d := newDeployment(t, fixture)
+			for _, tag := range []string{release.Version, "dev", release.Version, "dev"} {
+				d.install(fmt.Sprintf("image: {tag: %q}", tag))
+				d.Run(cluster.Kubectl, "rollout", "status", "deployment/"+fixture, fmt.Sprint("--timeout=", cluster.Patience))
+				d.AwaitReady(fixture, 2)
+				d.log.Await("", "run finished", time.Now().Add(time.Second))
+			}
+			assert.IsIncreasing(t, attrs(d.log.Lines("", "run started"), "slot"))
+			for _, line := range d.log.Lines("", "unhealthy") {
+				assert.NotEqual(t, "jobs", line.Attr("part"), line.Text)
+				assert.NotContains(t, line.Attr("error"), "of the app")
+			}
+		})
 	}
 }
 

@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
+	"github.com/xihan-app/xihan-app/runtime/jobs"
 	"github.com/xihan-app/xihan-app/tests/internal/cluster"
 )
 
@@ -247,26 +248,62 @@ func TestPolicyThatRefusesTheJobRecordDoesNotEndTheTerm(t *testing.T) {
 	d.awaitAnswer(pod, "/health/ready", http.StatusOK, "Ready")
 }
 
-func TestLeaseIsSharedWithTheReleasedCommit(t *testing.T) {
+func TestLeaseIsSharedWithEachRelease(t *testing.T) {
 	t.Parallel()
-	cluster.LoadReleased(t)
+	for _, release := range cluster.Releases {
+		t.Run(release.Version, func(t *testing.T) {
+			t.Parallel()
+			release.Load(t)
+			d := newDeployment(t, fixture).install("replicas: 1")
+			ours, _ := d.awaitLeader(1)
+			// A second install, so that both versions stand for as long as the test needs.
+			values := fmt.Sprintf("{name: old, replicas: 1, image: {tag: %q}, config: {check: false}}", release.Version)
+			d.Install("old", values, "--values", "tests/kind/fixture/values.yaml")
+			old := d.AwaitReady("old", 1)[0]
+			outlastTheTTL := func(pod string) { d.log.Await(pod, "run started", time.Now().Add(ttl+poll)) }
+
+			outlastTheTTL(ours)
+			require.Empty(t, d.log.Lines(old, "leading"), "it took a Lease that we renew")
+			require.Contains(t, d.lease().Annotations[jobs.RecordNote], `"since"`)
+			heal := d.Cut(ours)
+			took := d.log.Await(old, "leading", time.Time{})
+			requireWithin(t, "from our term's end to theirs", d.log.Await(ours, "stopped leading", time.Time{}).Time, took.Time, ttl)
+
+			heal()
+			outlastTheTTL(old)
+			require.Len(t, d.log.Lines(ours, "leading"), 1, "we took a Lease that it renews")
+			d.awaitAnswer(ours, "/health/ready", http.StatusOK, "Ready")
+			d.Run(cluster.Kubectl, "scale", "deployment", "old", "--replicas", "0")
+			stopped := d.log.Await(old, "stopped leading", took.Time)
+			next := d.log.Await(ours, "run started", stopped.Time)
+
+			finished := attrs(d.log.Lines("", "run finished"), "slot")
+			assert.IsIncreasing(t, finished, "a finished slot ran again")
+			if release != cluster.Release010 { // whose record has no results
+				theirs := attrs(d.log.Lines(old, "run finished"), "slot")
+				assert.Equal(t, theirs[len(theirs)-1], next.Attr("since"))
+			}
+		})
+	}
+}
+
+func TestTwoAppsOnOneLease(t *testing.T) {
+	t.Parallel()
 	d := newDeployment(t, fixture).install("replicas: 1")
-	ours, _ := d.awaitLeader(1)
-	// A second release, so that both versions stand for as long as the test needs.
-	d.Install("old", "{name: old, replicas: 1, image: {tag: released}, config: {check: false}}", "--values", "tests/kind/fixture/values.yaml")
-	old := d.AwaitReady("old", 1)[0]
-	outlastTheTTL := func(pod string) { d.log.Await(pod, "run started", time.Now().Add(ttl+poll)) }
+	first, _ := d.awaitLeader(1)
+	installOther := func(leader string) string {
+		d.Install("other", "{name: other, replicas: 1, config: {check: false}, leader: "+leader+"}", "--values", "tests/kind/fixture/values.yaml")
+		d.Run(cluster.Kubectl, "rollout", "status", "deployment/other", fmt.Sprint("--timeout=", cluster.Patience))
+		return d.AwaitReady("other", 1)[0]
+	}
 
-	outlastTheTTL(ours)
-	require.Empty(t, d.log.Lines(old, "leading"), "it took a Lease that we renew")
-	heal := d.Cut(ours)
-	took := d.log.Await(old, "leading", time.Time{})
-	requireWithin(t, "from our term's end to theirs", d.log.Await(ours, "stopped leading", time.Time{}).Time, took.Time, ttl)
+	other := installOther("{}")
+	d.awaitAnswer(other, "/health/ready", http.StatusOK, "Degraded")
+	assert.Contains(t, d.log.Await(other, "unhealthy", time.Time{}).Attr("error"), "held by "+first+" of the app fixture")
+	assert.Empty(t, d.lease().Labels)
 
-	heal()
-	outlastTheTTL(old)
-	require.Len(t, d.log.Lines(ours, "leading"), 1, "we took a Lease that it renews")
-	d.Run(cluster.Kubectl, "scale", "deployment", "old", "--replicas", "0")
-	stopped := d.log.Await(old, "stopped leading", took.Time)
-	d.log.Await(ours, "run started", stopped.Time)
+	other = installOther("{enabled: true, lease: null}")
+	d.log.Await(other, "run started", time.Time{})
+	d.awaitAnswer(other, "/health/ready", http.StatusOK, "Ready")
+	assert.Empty(t, d.log.Lines(first, "stopped leading"))
 }

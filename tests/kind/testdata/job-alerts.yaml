@@ -29,3 +29,34 @@ tests:
       - {series: 'xihan_job_suspended{namespace="shop", name="invoices"}', values: 1x400}
     alert_rule_test:
       - {eval_time: 30h, alertname: JobHasNotSucceededLately}
+
+  - name: a daily job is stuck for three days, and its series has a gap of ten minutes every 20 hours
+    interval: 1m
+    input_series:
+      - {series: 'xihan_job_last_success_timestamp_seconds{namespace="shop", name="invoices"}', values: 1x1189 _x10 1x1189 _x10 1x1189 _x10 1x720}
+      - {series: 'xihan_job_suspended{namespace="shop", name="invoices"}', values: 0x1189 _x10 0x1189 _x10 0x1189 _x10 0x720}
+    alert_rule_test:
+      - {eval_time: 25h, alertname: JobHasNotSucceededLately}
+      - {eval_time: 27h, alertname: JobHasNotSucceededLately, exp_alerts: [exp_labels: {namespace: shop, name: invoices}]}
+      - {eval_time: 39h55m, alertname: JobHasNotSucceededLately, exp_alerts: [exp_labels: {namespace: shop, name: invoices}]}
+      - {eval_time: 72h, alertname: JobHasNotSucceededLately, exp_alerts: [exp_labels: {namespace: shop, name: invoices}]}
+      - {eval_time: 72h, alertname: JobHasNeverSucceeded}
+
+  - name: a job appears after two days and never succeeds, with the same gaps
+    interval: 1m
+    input_series:
+      - {series: 'xihan_job_last_success_timestamp_seconds{namespace="shop", name="invoices"}', values: _x2880 0x1189 _x10 0x1189 _x10 0x1189}
+    alert_rule_test:
+      - {eval_time: 73h, alertname: JobHasNeverSucceeded}
+      - {eval_time: 73h, alertname: JobHasNotSucceededLately}
+      - {eval_time: 75h, alertname: JobHasNeverSucceeded, exp_alerts: [exp_labels: {namespace: shop, name: invoices}]}
+      - {eval_time: 87h55m, alertname: JobHasNeverSucceeded, exp_alerts: [exp_labels: {namespace: shop, name: invoices}]}
+      - {eval_time: 93h55m, alertname: JobHasNeverSucceeded, exp_alerts: [exp_labels: {namespace: shop, name: invoices}]}
+
+  - name: a job that was suspended from the start does not alert
+    interval: 5m
+    input_series:
+      - {series: 'xihan_job_last_success_timestamp_seconds{namespace="shop", name="invoices"}', values: 0x400}
+      - {series: 'xihan_job_suspended{namespace="shop", name="invoices"}', values: 1x400}
+    alert_rule_test:
+      - {eval_time: 30h, alertname: JobHasNeverSucceeded}
