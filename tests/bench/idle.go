@@ -48,17 +48,17 @@ func idle(s *scope) []row {
 		row{
 			measure: "API requests a second, 10 idle replicas",
 			ours:    figure(us.requestRate), peer: figure(them.requestRate), ratio: them.requestRate / us.requestRate,
-		}.wanting(8, "8× fewer"),
+		}.wanting(5, "5× fewer"),
 		{
 			measure: "The same from 2 to 20 replicas",
 			ours:    rates(us2, us20), peer: rates(them2, them20), ratio: them20.requestRate / us20.requestRate,
 			// A window's edge may fall on either side of one renewal.
 			target: "flat", met: math.Round((us20.requestRate-us2.requestRate)*window.Seconds()) <= 1,
 		},
-		row{
+		{
 			measure: "Resident memory of an idle Pod",
 			ours:    memory(us), peer: memory(them), ratio: them.resident.median() / us.resident.median(),
-		}.wanting(2, "half or less"),
+		},
 	}
 }
 

@@ -34,11 +34,11 @@ const jobInterval = 5 * time.Second
 // A contender leads on a Lease and runs a job every jobInterval, until its trial is over.
 type contender func(ctx context.Context, s *scope, api *clientrest.Config, t *trial)
 
-// A trial is one contender alone on a Lease, at one latency.
+// A trial is one contender alone on a Lease, behind a proxy that disturbs its requests.
 type trial struct {
 	contender        contender
+	api              *clientrest.Config
 	namespace, lease string
-	latency          time.Duration
 
 	terms   atomic.Int32
 	leading atomic.Bool
@@ -54,39 +54,41 @@ func (t *trial) lead(term context.Context) {
 
 func (t *trial) ran() { t.lastRun.Store(new(time.Now())) }
 
+func (t *trial) inFirstTerm() bool { return t.leading.Load() && t.terms.Load() == 1 }
+
 func apiLatency(s *scope) []row {
-	ns := s.newNamespace()
 	seconds := []float64{1, 2, 2.5, 3, 3.5, 4, 4.25, 4.5, 5, 6, 7, 8, 9, 9.5, 10, 12}
-	highest := atOnce(s, []string{"ours", "peer"}, func(side string) float64 {
-		kept := atOnce(s, seconds, func(latency float64) bool {
-			t := &trial{
-				contender: map[string]contender{"ours": ourContender, "peer": peerContender}[side],
-				namespace: ns.Name, lease: fmt.Sprint(side, "-", latency), latency: time.Duration(latency * float64(time.Second)),
-			}
-			return t.keepsRunning(s, ns.Config)
-		})
-		firstLost := slices.Index(kept, false)
-		if firstLost < 1 {
-			s.Fatalf("the limit of %s is not among the latencies %v: jobs kept running at %v", side, seconds, kept)
-		}
-		return seconds[firstLost-1]
-	})
+	us, them := limits(s, seconds, (*trial).keepsRunning)
 	return []row{{
 		measure: "Highest API latency at which jobs keep running, TTL 15 s",
-		ours:    duration(highest[0]), peer: duration(highest[1]), ratio: highest[0] / highest[1],
-		target: "at least 4 s", goal: 4 / highest[1], met: highest[0] >= 4,
+		ours:    duration(us), peer: duration(them), ratio: us / them,
+		target: "at least 4 s", goal: 4 / them, met: us >= 4,
 	}}
 }
 
-// keepsRunning slows the API server down once the job has run. The term must last, with a run in every TTL.
-func (t *trial) keepsRunning(s *scope, api *clientrest.Config) bool {
-	var delay atomic.Int64
-	proxy := delayingProxy(s, api, t.namespace, &delay)
-	defer proxy.Config.Close() // without a wait for requests that are held back
+// limits tries both sides at all the durations at once. It returns, for each side, the last before the first that it fails.
+func limits(s *scope, seconds []float64, bears func(*trial, *scope, time.Duration) bool) (us, them float64) {
+	ns := s.newNamespace()
+	contenders := map[string]contender{"ours": ourContender, "peer": peerContender}
+	found := atOnce(s, []string{"ours", "peer"}, func(side string) float64 {
+		borne := atOnce(s, seconds, func(amount float64) bool {
+			t := &trial{contender: contenders[side], api: ns.Config, namespace: ns.Name, lease: fmt.Sprint(side, "-", amount)}
+			return bears(t, s, time.Duration(amount*float64(time.Second)))
+		})
+		firstFailed := slices.Index(borne, false)
+		if firstFailed < 1 {
+			s.Fatalf("the limit of %s is not among the durations %v: it bore %v", side, seconds, borne)
+		}
+		return seconds[firstFailed-1]
+	})
+	return found[0], found[1]
+}
+
+// start runs the contender until stop is called, and returns once its job has run. disturb sees each request first.
+func (t *trial) start(s *scope, disturb func(*http.Request)) (stop func()) {
+	proxy := leaseProxy(s, t.api, t.namespace, disturb)
+	ctx, cancel := context.WithCancel(s.Context())
 	var running sync.WaitGroup
-	defer running.Wait()
-	ctx, stop := context.WithCancel(s.Context())
-	defer stop()
 	running.Go(func() { t.contender(ctx, s, &clientrest.Config{Host: proxy.URL}, t) })
 	cluster.Await(s, func() error {
 		if t.lastRun.Load() == nil {
@@ -94,20 +96,31 @@ func (t *trial) keepsRunning(s *scope, api *clientrest.Config) bool {
 		}
 		return nil
 	})
+	return func() {
+		cancel()
+		running.Wait()
+		_ = proxy.Config.Close() // without a wait for requests that are held back
+	}
+}
 
-	delay.Store(int64(t.latency))
+// keepsRunning slows the API server down once the job has run. The term must last, with a run in every TTL.
+func (t *trial) keepsRunning(s *scope, latency time.Duration) bool {
+	var delay atomic.Int64
+	stop := t.start(s, func(*http.Request) { time.Sleep(time.Duration(delay.Load())) })
+	defer stop()
+	delay.Store(int64(latency))
 	defer delay.Store(0)
 	for range s.size(500, 200) {
 		time.Sleep(100 * time.Millisecond)
-		if !t.leading.Load() || t.terms.Load() > 1 || time.Since(*t.lastRun.Load()) > lease.DefaultTTL {
+		if !t.inFirstTerm() || time.Since(*t.lastRun.Load()) > lease.DefaultTTL {
 			return false
 		}
 	}
 	return true
 }
 
-// delayingProxy holds each request back before it passes it on. It lends its credentials to one namespace's Leases only.
-func delayingProxy(s *scope, api *clientrest.Config, namespace string, delay *atomic.Int64) *httptest.Server {
+// leaseProxy calls disturb before it passes a request on. It lends its credentials to one namespace's Leases only.
+func leaseProxy(s *scope, api *clientrest.Config, namespace string, disturb func(*http.Request)) *httptest.Server {
 	target, err := url.Parse(api.Host)
 	s.must(err)
 	transport, err := clientrest.TransportFor(api)
@@ -122,7 +135,7 @@ func delayingProxy(s *scope, api *clientrest.Config, namespace string, delay *at
 	mux := http.NewServeMux()
 	for _, pattern := range []string{leases, leases + "/{name}"} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			time.Sleep(time.Duration(delay.Load()))
+			disturb(r)
 			forward.ServeHTTP(w, r)
 		})
 	}

@@ -25,6 +25,7 @@ type experiment struct {
 var stages = [][]experiment{
 	{{"handover", handover}},
 	{{"takeover", takeover}, {"reload", reload}, {"node", lostNode}, {"cronjob", cronJob}, {"latency", apiLatency}},
+	{{"blip", shortOutage}, {"outage", longOutage}},
 	{{"rollout", rollout}},
 	{{"protocols", protocols}},
 	{{"idle", idle}},

@@ -50,6 +50,10 @@ func run() error {
 	election.Go(func() {
 		for ctx.Err() == nil {
 			elector.Run(ctx)
+			// client-go does not wait for the leader's work, so its own example ends the process here.
+			if ctx.Err() == nil && os.Getenv("PEER_EXITS_WITH_ITS_TERM") != "" {
+				os.Exit(1)
+			}
 		}
 	})
 
@@ -109,6 +113,7 @@ func newElector() (*leaderelection.LeaderElector, error) {
 }
 
 func beat(ctx context.Context) {
+	slog.Info("leading")
 	for ticks := time.Tick(10 * time.Second); ; {
 		select {
 		case <-ticks:
