@@ -34,6 +34,7 @@ var stages = [][]experiment{
 	{{"binary", binarySize}},
 	{{"read", configRead}},
 	{{"serve", throughput}},
+	{{"burst", burst}},
 	{{"template", helmTemplate}},
 	{{"large", largeCases}},
 }

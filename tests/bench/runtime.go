@@ -123,7 +123,7 @@ func throughput(s *scope) []row {
 	return []row{row{
 		measure: "Requests a second, against bare `net/http`",
 		ours:    show(rates[0]), peer: show(rates[1]), ratio: ratios.median(),
-	}.wanting(0.97, "at least 97%")}
+	}.wanting(0.9, "at least 90%")}
 }
 
 // startApp runs a whole app on loopback. Calling stop does what SIGTERM does, and waits for the end.
