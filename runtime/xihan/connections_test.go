@@ -180,7 +180,7 @@ func TestCallWhoseHandlerHasReturned(t *testing.T) {
 			w.send(halfAnUpload)
 			h.signal()
 			w.wantAnswer()
-			assert.InDelta(t, 10, h.stop().Seconds(), 0.1)
+			assert.InDelta(t, 10.25, h.stop().Seconds(), 0.3, "5 s after the drain, and Go 1.27 lingers for half a second")
 		})
 	})
 	t.Run("is named if its answer is never read", func(t *testing.T) {

@@ -141,7 +141,6 @@ func TestUnusedConnectionsDoNotHoldUpAStop(t *testing.T) {
 		want  time.Duration
 	}{
 		"kept alive":           {"5", func(t *testing.T, h *harness) { w := h.connect(t); w.send(request); w.wantAnswer() }, 5 * time.Second},
-		"HTTP/2":               {"5", func(t *testing.T, h *harness) { testkit.Fetch(h.h2c(t), "/") }, 5250 * time.Millisecond},
 		"silent":               {"5", func(t *testing.T, h *harness) { h.connect(t) }, 7 * time.Second},
 		"silent, and no delay": {"0", func(t *testing.T, h *harness) { h.connect(t) }, 0},
 		"half a request":       {"5", func(t *testing.T, h *harness) { h.connect(t).send("GET") }, 10 * time.Second},
@@ -153,6 +152,15 @@ func TestUnusedConnectionsDoNotHoldUpAStop(t *testing.T) {
 			})
 		})
 	}
+	t.Run("HTTP/2", func(t *testing.T) {
+		withServer(t, nil, func(t *testing.T, h *harness) {
+			testkit.Fetch(h.h2c(t), "/")
+			took := h.stop()
+			// Go 1.27's client closes at the GOAWAY, and 1.26's waits for the server to.
+			assert.GreaterOrEqual(t, took, 5*time.Second)
+			assert.LessOrEqual(t, took, 5250*time.Millisecond)
+		})
+	})
 }
 
 func TestBusyHTTP2ClientIsMovedOnAfterTheDelay(t *testing.T) {
