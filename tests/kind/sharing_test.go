@@ -289,7 +289,7 @@ func TestLeaseIsSharedWithEachRelease(t *testing.T) {
 
 func TestTwoAppsOnOneLease(t *testing.T) {
 	t.Parallel()
-	d := newDeployment(t, fixture).install("replicas: 1")
+	d := newDeployment(t, fixture).install(`{replicas: 1, environment: {XiHan__Scheduling__LeaseTimeToLiveSeconds: "15"}}`)
 	first, _ := d.awaitLeader(1)
 	installOther := func(leader string) string {
 		d.Install("other", "{name: other, replicas: 1, config: {check: false}, leader: "+leader+"}", "--values", "tests/kind/fixture/values.yaml")

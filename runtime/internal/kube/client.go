@@ -109,6 +109,7 @@ func (o *Object[T]) Update(ctx context.Context, object *T) (*T, error) {
 	return stored.object, err
 }
 
+// call makes one request for the object, under the timeout.
 func (o *Object[T]) call(ctx context.Context, method, url string, object *T) (stored versioned[T], err error) {
 	o.obey(ctx)
 	ctx, cancel := context.WithTimeout(ctx, o.timeout)
@@ -136,6 +137,7 @@ func (o *Object[T]) obey(ctx context.Context) {
 	}
 }
 
+// request gives the body of a success to read, and turns any other answer into a statusError.
 func (o *Object[T]) request(ctx context.Context, method, url string, body io.Reader, read func(*json.Decoder) error) error {
 	request, err := http.NewRequestWithContext(ctx, method, url, body)
 	if err != nil {

@@ -43,51 +43,71 @@ func (o *Object[T]) Follow(poll time.Duration) *Follower[T] {
 	ctx, stop := context.WithCancel(context.Background())
 	sightings := make(chan Sighting[T])
 	f := &Follower[T]{Sightings: sightings, restart: func() {}, stop: stop, done: make(chan struct{})}
+	r := &reader[T]{object: o, poll: poll, sightings: sightings}
 	go func() {
 		defer close(f.done)
-		var watchAfter time.Time
-		var failedReads, failedWatches int
 		for ctx.Err() == nil {
 			round, restart := context.WithCancel(ctx)
 			f.mu.Lock()
 			f.restart = restart
 			f.mu.Unlock()
-			see := func(object *T, err error) {
-				if round.Err() == nil {
-					select {
-					case sightings <- Sighting[T]{object, err}:
-					case <-round.Done():
-					}
-				}
-			}
-			nextPoll := time.After(poll)
-			found, err := o.get(round)
-			see(found.object, err)
-			if err == nil {
-				failedReads = 0
-			} else if round.Err() == nil {
-				failedReads++
-				nextPoll = time.After(Retries(poll).Jittered(failedReads))
-			}
-			if err == nil && time.Now().After(watchAfter) {
-				switch Code(o.watch(round, found, see)) {
-				case 0:
-					failedWatches = 0
-				case http.StatusForbidden:
-					watchAfter = time.Now().Add(watchPeriod)
-				default:
-					failedWatches++
-					watchAfter = time.Now().Add(Retries(poll).Jittered(failedWatches))
-				}
-			}
-			select {
-			case <-nextPoll:
-			case <-round.Done():
-			}
+			r.round(round)
 			restart()
 		}
 	}()
 	return f
+}
+
+// A reader is what a Follower's goroutine remembers between rounds.
+type reader[T any] struct {
+	object                     *Object[T]
+	poll                       time.Duration
+	sightings                  chan<- Sighting[T]
+	watchAfter                 time.Time
+	failedReads, failedWatches int
+}
+
+// round reads the object, watches it for as long as it can, and waits until the next read is due.
+func (r *reader[T]) round(ctx context.Context) {
+	see := func(object *T, err error) {
+		if ctx.Err() != nil {
+			return // whoever ended the round wants nothing from before that
+		}
+		select {
+		case r.sightings <- Sighting[T]{object, err}:
+		case <-ctx.Done():
+		}
+	}
+	nextRead := time.After(r.poll)
+	found, err := r.object.get(ctx)
+	see(found.object, err)
+	switch {
+	case err == nil:
+		r.failedReads = 0
+		if time.Now().After(r.watchAfter) {
+			r.watchEnded(r.object.watch(ctx, found, see))
+		}
+	case ctx.Err() == nil:
+		r.failedReads++
+		nextRead = time.After(Retries(r.poll).Jittered(r.failedReads))
+	}
+	select {
+	case <-nextRead:
+	case <-ctx.Done():
+	}
+}
+
+// watchEnded decides when to watch again. A refusal is not reported, since the reads take the watch's place.
+func (r *reader[T]) watchEnded(err error) {
+	switch Code(err) {
+	case 0:
+		r.failedWatches = 0
+	case http.StatusForbidden:
+		r.watchAfter = time.Now().Add(watchPeriod)
+	default:
+		r.failedWatches++
+		r.watchAfter = time.Now().Add(Retries(r.poll).Jittered(r.failedWatches))
+	}
 }
 
 // Refresh reads the object again and reopens the watch, which may have gone silent.
@@ -122,9 +142,9 @@ func (o *Object[T]) watch(ctx context.Context, read versioned[T], see func(*T, e
 				return err
 			}
 			switch {
-			case event.Type == "ERROR":
+			case event.Type == "ERROR": // such as 410 Gone; the next round reads anew
 				return nil
-			case event.Object.version < read.version:
+			case event.Object.version < read.version: // from a cache that is behind
 			case read.object == nil: // an absence has no version to compare
 				var err error
 				if read, err = o.get(ctx); err != nil {
