@@ -5,30 +5,46 @@ import (
 	"net"
 )
 
+// defaultAdminPort is for an app that has an admin handler and no setting.
+const defaultAdminPort = 8082
+
 // listeners are the app's ports. Those that it has no use for are nil.
 type listeners struct{ http, grpc, admin net.Listener }
 
 // listen opens the ports before the start, so that probes get answers during it.
+// After an error, too, the caller closes the result.
 func (a *App) listen() (l listeners, err error) {
-	open := func(protocol string, given net.Listener, port uint16) net.Listener {
-		if given == nil && err == nil {
-			if given, err = net.Listen("tcp", fmt.Sprintf(":%d", port)); err != nil {
-				err = fmt.Errorf("open XiHan:Server:%sPort: %w", protocol, err)
-			}
-		}
-		if err == nil {
-			a.Log.Info("listening", "protocol", protocol, "address", given.Addr().String())
-		}
-		return given
+	ports := a.settings.Server
+	l.http, err = a.open("Http", a.options.HTTPListener, ports.HTTPPort)
+	if err != nil {
+		return l, err
 	}
-	l.http = open("Http", a.options.HTTPListener, a.settings.Server.HTTPPort)
 	if a.grpc != nil {
-		l.grpc = open("Grpc", a.options.GRPCListener, a.settings.Server.GRPCPort)
+		l.grpc, err = a.open("Grpc", a.options.GRPCListener, ports.GRPCPort)
+		if err != nil {
+			return l, err
+		}
 	}
-	if a.admin != nil {
-		l.admin = open("Admin", a.options.AdminListener, a.settings.Server.AdminPort)
+	switch {
+	case ports.AdminPort != nil:
+		l.admin, err = a.open("Admin", a.options.AdminListener, *ports.AdminPort)
+	case a.admin != nil || a.options.AdminListener != nil:
+		l.admin, err = a.open("Admin", a.options.AdminListener, defaultAdminPort)
 	}
 	return l, err
+}
+
+// open returns the listener that the options give, or else one on port.
+func (a *App) open(protocol string, listener net.Listener, port uint16) (net.Listener, error) {
+	if listener == nil {
+		var err error
+		listener, err = net.Listen("tcp", fmt.Sprintf(":%d", port))
+		if err != nil {
+			return nil, fmt.Errorf("open XiHan:Server:%sPort: %w", protocol, err)
+		}
+	}
+	a.Log.Info("listening", "protocol", protocol, "address", listener.Addr().String())
+	return listener, nil
 }
 
 // close covers the listeners that a failed start left with no server.

@@ -20,9 +20,9 @@ type settings struct {
 		DrainDelaySeconds  *seconds
 	}
 	Server struct {
-		HTTPPort  uint16 `config:"HttpPort"`
-		GRPCPort  uint16 `config:"GrpcPort"`
-		AdminPort uint16
+		HTTPPort  uint16  `config:"HttpPort"`
+		GRPCPort  uint16  `config:"GrpcPort"`
+		AdminPort *uint16 // setting it opens the port
 	}
 	Scheduling struct {
 		Kubernetes             struct{ Lease string }
@@ -30,7 +30,7 @@ type settings struct {
 		PollIntervalSeconds    seconds
 		AllowInProcessElection bool
 	}
-	Configuration struct{ Kubernetes struct{ ConfigMap string } } // read before the directory, in loadConfig
+	Configuration struct{ Kubernetes struct{ ConfigMap string } } // read before the directory, in presentFiles
 	Bindings      map[string]binding.Override
 }
 
@@ -41,7 +41,8 @@ func (s seconds) duration() time.Duration { return time.Duration(float64(s) * fl
 func defaultSettings() settings {
 	var s settings
 	s.Kernel.StopTimeoutSeconds = 30
-	s.Server.HTTPPort, s.Server.GRPCPort, s.Server.AdminPort = 8080, 8081, 8082
+	s.Server.HTTPPort = 8080
+	s.Server.GRPCPort = 8081
 	s.Scheduling.LeaseTimeToLiveSeconds = int32(lease.DefaultTTL.Seconds())
 	s.Scheduling.PollIntervalSeconds = seconds(lease.DefaultPoll.Seconds())
 	return s
@@ -55,7 +56,8 @@ func (s settings) Validate() error {
 	} else if delay != nil && (*delay < 0 || *delay > stop/2) {
 		problems = append(problems, fmt.Errorf("Kernel:DrainDelaySeconds must be from 0 to %v, half of StopTimeoutSeconds", stop/2))
 	}
-	if ttl, poll := seconds(s.Scheduling.LeaseTimeToLiveSeconds), s.Scheduling.PollIntervalSeconds; ttl < 2 {
+	ttl, poll := seconds(s.Scheduling.LeaseTimeToLiveSeconds), s.Scheduling.PollIntervalSeconds
+	if ttl < 2 {
 		problems = append(problems, errors.New("Scheduling:LeaseTimeToLiveSeconds must be at least 2"))
 	} else if poll < 0.01 || poll > ttl {
 		problems = append(problems, fmt.Errorf("Scheduling:PollIntervalSeconds must be from 0.01 to %v, the LeaseTimeToLiveSeconds", ttl))
@@ -65,18 +67,21 @@ func (s settings) Validate() error {
 
 // waitingIn returns the keys that next changes and that only a start reads.
 func (s settings) waitingIn(next settings) []string {
-	next.Bindings, next.Configuration = s.Bindings, s.Configuration
+	next.Bindings = s.Bindings           // they reload
+	next.Configuration = s.Configuration // no restart would read it from the directory
 	return differences("XiHan", reflect.ValueOf(s), reflect.ValueOf(next))
 }
 
 func differences(key string, a, b reflect.Value) (keys []string) {
 	if reflect.DeepEqual(a.Interface(), b.Interface()) {
 		return nil
-	} else if a.Kind() != reflect.Struct {
+	}
+	if a.Kind() != reflect.Struct {
 		return []string{key}
 	}
 	for field, value := range a.Fields() {
-		keys = append(keys, differences(key+":"+cmp.Or(field.Tag.Get("config"), field.Name), value, b.FieldByIndex(field.Index))...)
+		name := cmp.Or(field.Tag.Get("config"), field.Name)
+		keys = append(keys, differences(key+":"+name, value, b.FieldByIndex(field.Index))...)
 	}
 	return keys
 }

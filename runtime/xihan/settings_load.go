@@ -76,13 +76,14 @@ func (a *App) loadConfig() (*config.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	sources.Layer = &podconfig.Layer{
+	a.podFiles = &podconfig.Layer{
 		Present:  present,
 		Mark:     o.getenv("XIHAN_POD_TEMPLATE"),
 		CopyPath: o.configCopyPath(),
 		Rejected: func() bool { return a.Config.Rejected() },
 		Log:      a.Log,
 	}
+	sources.Layer = a.podFiles
 	return config.Load(sources)
 }
 
