@@ -2,7 +2,6 @@ package xihan
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"log/slog"
 	"os"
@@ -123,13 +122,4 @@ func (o Options) configCopyPath() string {
 		return ""
 	}
 	return filepath.Join(dir, "xihan-config-"+filepath.Base(os.Args[0])+".json")
-}
-
-func await(ctx context.Context, event <-chan struct{}) bool {
-	select {
-	case <-event:
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -36,6 +36,9 @@ type jobStatus struct {
 	Name        string    `json:"name"`
 	Running     bool      `json:"running"`
 	Suspended   bool      `json:"suspended"`
+	State       string    `json:"state,omitzero"` // of the latest run, as are Slot and Pod
+	Slot        time.Time `json:"slot,omitzero"`
+	Pod         string    `json:"pod,omitzero"`
 	LastSuccess time.Time `json:"lastSuccess,omitzero"`
 	LastFailure time.Time `json:"lastFailure,omitzero"`
 }
@@ -58,7 +61,7 @@ func (a *App) serveStatus(w http.ResponseWriter) {
 	leadership := a.Leadership()
 	now := status{
 		State:    a.State(),
-		Degraded: a.health.Problems(),
+		Degraded: a.Degraded(),
 		Config:   configStatus{Rejected: a.Config.Rejected(), HeldBack: a.podFiles.HoldsBack(), Explanation: a.Config.Explain()},
 		Leader:   leaderStatus{Election: leadership.Election, Holder: leadership.Holder, Leading: leadership.Leading},
 		Jobs:     []jobStatus{},
@@ -68,6 +71,9 @@ func (a *App) serveStatus(w http.ResponseWriter) {
 			Name:        job.Job,
 			Running:     job.Running,
 			Suspended:   job.Suspended,
+			State:       job.State,
+			Slot:        job.Slot,
+			Pod:         job.Pod,
 			LastSuccess: job.LastSuccess,
 			LastFailure: job.LastFailure,
 		})
