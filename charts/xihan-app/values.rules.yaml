@@ -1,7 +1,9 @@
 # The source of values.schema.json. To regenerate it: go -C tests test ./chart -run TestGenerated -update
 #
 # A rule is a JSON Schema, or the name of one: a definition below, a Kubernetes type, or []name for a list.
-# The generator closes each object that has properties, admits null for each property, and takes descriptions from values.yaml.
+# A value is required if it has a default that the templates need: Helm deletes the default under a null, even under a bare `probes:`.
+# The generator closes each object that has properties, admits null for each property that is not required, and takes descriptions from values.yaml.
+required: [profile, image, ports, probes, shutdown, strategy, podDisruptionBudget, service, serviceAccount, podSecurityContext, securityContext, tests]
 properties:
   $schema: {type: string, description: Of a XiHan manifest. Unused.}
   project: {type: string, description: Of a XiHan manifest. It makes dotnet the default runtime.}
@@ -10,13 +12,14 @@ properties:
       context: {type: string, description: Of a XiHan manifest. Unused.}
   global: {type: object, description: Of a parent chart. Unused.}
   enabled: {type: boolean, description: For a parent chart's condition.}
-  name: string
+  name: {type: string, pattern: '^([a-z]([a-z0-9-]*[a-z0-9])?)?$', maxLength: 63}
   profile: {enum: [minimal, standard, full]}
   runtime: {enum: [go, dotnet, other]}
   image:
+    required: [tag]
     properties:
-      repository: {type: string, pattern: '^[A-Za-z0-9][A-Za-z0-9._:/@-]*$'}
-      tag: {type: &text [string, number, boolean], pattern: '^\w[\w.-]*(@sha256:[0-9a-f]{64})?$'}
+      repository: {type: string, pattern: '^[A-Za-z0-9][\w.-]*((:\d+)?(/[\w.-]+)+)?$'}
+      tag: {type: &text [string, number, boolean], pattern: '^\w[\w.-]{0,127}(@sha256:[0-9a-f]{64})?$'}
       digest: {type: string, pattern: '^sha256:[0-9a-f]{64}$'}
       pullPolicy: {enum: [Always, IfNotPresent, Never]}
       aot: {type: boolean, description: Of a XiHan manifest. Unused.}
@@ -24,6 +27,7 @@ properties:
   command: '[]string'
   args: '[]string'
   ports:
+    required: [http]
     properties:
       http: port
       grpc: port
@@ -35,7 +39,7 @@ properties:
       files: {type: array, uniqueItems: true, items: string}
       contents:
         type: object
-        propertyNames: {pattern: '^\.?[\w-][\w.-]*$', maxLength: 253}
+        propertyNames: {pattern: '^\.?[\w-][\w.-]*$', maxLength: 253, not: {enum: [.pod-template]}}
         additionalProperties: {type: [string, object]}
       harmlessKeys: '[]string'
       existingConfigMap: objectName
@@ -50,6 +54,7 @@ properties:
   extraEnv:
     type: array
     items:
+      required: [name]
       properties:
         name: string
         value: {type: *text}
@@ -64,6 +69,7 @@ properties:
         secret: objectName
         defaultMode: {type: integer, minimum: 0, maximum: 511}
   probes:
+    required: [startupSeconds, periodSeconds, timeoutSeconds]
     properties:
       startupSeconds: seconds
       startupPeriodSeconds: seconds
@@ -73,6 +79,7 @@ properties:
       readinessPath: urlPath
       livenessPath: urlPath
   shutdown:
+    required: [graceSeconds]
     properties:
       graceSeconds: seconds
       drainDelaySeconds: secondsOrZero
@@ -92,6 +99,7 @@ properties:
       metrics: '[]autoscaling.MetricSpec'
       behavior: autoscaling.HorizontalPodAutoscalerBehavior
   strategy:
+    required: [type]
     properties:
       type: {enum: [RollingUpdate, Recreate]}
       rollingUpdate:
@@ -102,12 +110,14 @@ properties:
   progressDeadlineSeconds: count
   revisionHistoryLimit: countOrZero
   podDisruptionBudget:
+    required: [enabled]
     properties:
       enabled: boolean
       minAvailable: countOrPercent
       maxUnavailable: countOrPercent
       unhealthyPodEvictionPolicy: {enum: [AlwaysAllow, IfHealthyBudget]}
   service:
+    required: [type]
     properties:
       type: {enum: [ClusterIP, NodePort, LoadBalancer]}
       port: port
@@ -116,6 +126,7 @@ properties:
       nodePort: port
       externalTrafficPolicy: {enum: [Cluster, Local]}
       loadBalancerSourceRanges: '[]string'
+      extraSpec: core.ServiceSpec
       annotations: annotations
   ingress:
     properties:
@@ -162,13 +173,15 @@ properties:
   serviceMonitor:
     properties:
       enabled: boolean
-      path: {type: string, pattern: '^/'}
+      path: urlPath
+      allowExposed: boolean
       interval: duration
       scrapeTimeout: duration
       labels: labels
       relabelings: '[]monitoring.RelabelConfig'
       metricRelabelings: '[]monitoring.RelabelConfig'
   serviceAccount:
+    required: [create]
     properties:
       create: boolean
       name: objectName
@@ -186,7 +199,7 @@ properties:
   topologySpreadConstraints: '[]core.TopologySpreadConstraint'
   priorityClassName: objectName
   initContainers: '[]core.Container'
-  sidecars: '[]core.Container'
+  sidecars: {type: array, items: {allOf: [core.Container], required: [image]}}
   tmpVolume: core.EmptyDirVolumeSource
   extraVolumes: '[]core.Volume'
   extraVolumeMounts: '[]core.VolumeMount'
@@ -194,6 +207,7 @@ properties:
   openShift: boolean
   extraObjects: {type: array, items: {type: object, required: [apiVersion, kind, metadata]}}
   tests:
+    required: [image]
     properties:
       image: {type: string, minLength: 1}
 

@@ -43,13 +43,13 @@ config:
   files: []
   # -- File name to text, kept byte for byte. A `.json` file may be a YAML map. A `null` inside such a map stays in the file.
   contents: {}
-  # -- Keys that look like credentials and are not, as whole paths such as `Paging:NextToken`, or names in `environment`.
+  # -- What looks like a credential and is not: whole paths such as `Paging:NextToken`, names in `environment`, or a file's name for its lines and comments.
   harmlessKeys: []
   # -- Mounts a ConfigMap that someone else manages, in place of `contents`. The chart cannot check it.
   existingConfigMap: null
   # -- Follows the ConfigMap through the API server, so an edit need not wait for the kubelet. Only for `runtime: go`. Unset, it is on with a Lease, which needs a token anyway.
   watch: null
-  # -- Rolls the Pods when `contents` changes, for apps that read settings once. Old Pods keep the old files. For text files of up to 200 KiB in all.
+  # -- Rolls the Pods when `contents` changes, for apps that read settings once. Old Pods keep the old files. For text files of less than 256 KiB in all.
   restartOnChange: false
   # -- Before an upgrade changes the files, the new image checks them in a hook Job. Only for `runtime: go`.
   check: true
@@ -154,6 +154,8 @@ service:
   externalTrafficPolicy: null
   # -- The CIDRs that may reach a `LoadBalancer`.
   loadBalancerSourceRanges: []
+  # -- Any other field of the Service's spec, such as `loadBalancerClass`, `ipFamilyPolicy` or `sessionAffinity`.
+  extraSpec: {}
   # -- For a cloud's load balancer, for instance.
   annotations: {}
 ingress:
@@ -209,6 +211,8 @@ serviceMonitor:
   enabled: false
   # -- Where the runtime's metrics package serves.
   path: /metrics
+  # -- With no `ports.admin`, lets an Ingress, a route or a load balancer reach `path`, as an internal one may.
+  allowExposed: false
   # -- Such as `30s`. Unset, Prometheus's own applies.
   interval: null
   # -- Unset, Prometheus's own applies.
@@ -273,7 +277,7 @@ tmpVolume: {}
 extraVolumes: []
 # -- Mounts for the app's container.
 extraVolumeMounts: []
-# -- Any other field of the Pod's spec, such as `hostAliases`, `dnsConfig` or `runtimeClassName`.
+# -- Any other field of the Pod's spec, such as `hostAliases`, `dnsConfig`, `runtimeClassName` or `hostNetwork`.
 extraPodSpec: {}
 
 ## Other
@@ -283,5 +287,5 @@ openShift: null
 # -- Whole Kubernetes objects, installed as they are. They are not templates.
 extraObjects: []
 tests:
-  # -- The image of the `helm test` Pod. It needs `sh`, `sleep`, `timeout`, `wget` and BusyBox's `nslookup`.
+  # -- The image of the `helm test` Pod. It needs `sh`, `sleep`, `timeout` and `wget`.
   image: busybox:1.37.0

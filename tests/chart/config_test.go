@@ -140,3 +140,21 @@ func TestANullInsideAFileStaysThere(t *testing.T) {
 	})
 	require.JSONEq(t, `{"A": null, "B": {"C": null, "D": 2}}`, one[*corev1.ConfigMap](t, out).Data["a.json"])
 }
+
+func TestTheOutputIsBlockYAML(t *testing.T) {
+	t.Parallel()
+	for name, values := range map[string]string{
+		"contract": readFile(t, chartDir+"/ci/contract-values.yaml"),
+		"platform": readFile(t, chartDir+"/ci/platform-values.yaml"),
+		"routes":   sparse,
+		"a script": `initContainers: [{name: migrate, command: [sh, -c, "cd /tmp\necho 曦寒 >done\n"]}]`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			for line := range strings.Lines(render(t, file(values)).text) {
+				require.NotContains(t, line, `{"`)
+				require.NotContains(t, line, `\n`)
+				require.Less(t, len(line), 120, line)
+			}
+		})
+	}
+}

@@ -36,7 +36,7 @@ func renderManifest(t *testing.T, overlay string) rendered {
 
 func TestDefaults(t *testing.T) {
 	out := render(t, input{})
-	require.ElementsMatch(t, []string{"Deployment/demo", "Service/demo", "Service/demo-pods", "ServiceAccount/demo", "Pod/demo-test"}, out.ids())
+	require.ElementsMatch(t, []string{"Deployment/demo", "Service/demo", "ServiceAccount/demo", "Pod/demo-test"}, out.ids())
 	requireYAML(t, `
 replicas: 1
 progressDeadlineSeconds: 600
@@ -305,8 +305,8 @@ spare: {enabled: false}
 	out, err := tryRender(t, input{Chart: parent, Values: `api: {leader: null, environment: {GONE: null}}`})
 	require.NoError(t, err)
 	require.ElementsMatch(t, []string{
-		"Deployment/demo-api", "Service/demo-api", "Service/demo-api-pods", "ServiceAccount/demo-api", "Pod/demo-api-test",
-		"Deployment/demo-worker", "Service/demo-worker", "Service/demo-worker-pods", "ServiceAccount/demo-worker", "Pod/demo-worker-test",
+		"Deployment/demo-api", "Service/demo-api", "ServiceAccount/demo-api", "Pod/demo-api-test",
+		"Deployment/demo-worker", "Service/demo-worker", "ServiceAccount/demo-worker", "Pod/demo-worker-test",
 		"Role/demo-worker-leader", "RoleBinding/demo-worker-leader",
 	}, out.ids())
 	for _, deployment := range all[*appsv1.Deployment](out) {

@@ -15,7 +15,7 @@ const (
 	generated = secret + "A9fK3mQ8xZ1pL5vB7nC4"
 
 	byName  = " looks like a credential"
-	byValue = " has a password, key or token in it, which harmlessKeys cannot waive"
+	byValue = " has a password, key or token in it"
 )
 
 // findings returns the lines of the chart's refusal after the first.
@@ -63,6 +63,9 @@ func TestCredentialsAreFoundByTheWordsOfTheirKey(t *testing.T) {
 		"Hashing:Salt":               generated,
 		"Analytics:AuthenticationId": generated + "0123456789abcdef=",
 		"Storage:Secret":             "/" + generated,
+		"DB_PASSWORD":                "ab/cd9.xy1",
+		"AUTH_TOKEN":                 "4815162342",
+		"WEBHOOK_SECRET":             "https://example.com/hooks/" + secret,
 		"Bus:connection_string":      "Endpoint=bus",
 	}
 	for key := range strings.FieldsSeq(`api_key X-Api-Key APIKEY OPENAI_API_KEY AuthToken github.token SigningKey DbPassword db_passwd DB_PASS SmtpPass
@@ -81,6 +84,8 @@ func TestCredentialsAreFoundByTheShapeOfTheirValue(t *testing.T) {
 		"Queue":             "amqp://u:" + secret + "@mq",
 		"XiHan:Bindings:db": "Host=db; Password = " + secret,
 		"PasswordFirst":     "Pwd=" + secret + ";Server=db",
+		"Dollar":            "Host=db;Password=$2" + secret,
+		"Colon":             "Host=db;Password=:" + secret + "!",
 		"Libpq":             "host=db password='" + secret + "'",
 		"MySql":             "app:" + secret + "@tcp(db:3306)/app",
 		"Blob":              "AccountName=a;AccountKey=" + secret,
@@ -103,6 +108,8 @@ func TestWhatIsNoCredentialPasses(t *testing.T) {
 		"ApiKey": "${API_KEY}", "Reset": "https://example.com/reset?token={0}", "Db": "postgres://app:${DB_PASSWORD}@db/app",
 		"Trusted": "Host=db;Username=;Password=;Pooling=true", "Profile": "https://example.com:8443/users/a@example.com",
 		"Certificate": "-----BEGIN CERTIFICATE-----\nMIIB", "XiHan:Bindings:cache": "redis://cache:6379",
+		"Queries:Login": "SELECT id FROM users WHERE password = $2 AND name = $1", "Queries:Named": "UPDATE users SET password = @hash",
+		"Mirror": "https://bot:$GIT_TOKEN@host/r.git", "Links:Reset": "/reset?token=:token", "Template": `{"Password": ""}`,
 	})
 	in.SetFile[contentsKey("identity.json")] = `{
 		// The password: ask the team. See https://example.com/docs
@@ -117,6 +124,8 @@ func TestCredentialsAreFoundInAnyFile(t *testing.T) {
 		"in a list":          {"a.json", `{"Users": [{}, {"Password": "hunter2"}]}`, "Users:1:Password" + byName},
 		"under escapes":      {"a.json", `{"Pass\u0077ord": "hunter2",}`, "Password" + byName},
 		"as a number":        {"a.json", `{"Password": 0}`, "Password" + byName},
+		"as a long number":   {"a.json", `{"AuthToken": 4815162342}`, "AuthToken" + byName},
+		"in JSON in a text":  {"a.json", `{"Mail": "[{\"Password\": \"hunter2\"}]"}`, "Mail:0:Password" + byName},
 		"on a later line":    {"a.json", `{"A": "x\n\tamqp://u:hunter2@mq"}`, "A" + byValue},
 		"in a key":           {"a.json", `{"Peers": {"amqp://u:hunter2@mq": 1}}`, "Peers:amqp…" + byValue},
 		"switched off":       {"a.json", "\ufeff{\r\n//\"ApiKey\": \"hunter2\"\r\n}", "ApiKey" + byName},
@@ -136,7 +145,20 @@ func TestCredentialsAreFoundInAnyFile(t *testing.T) {
 	}
 }
 
-func TestHarmlessKeysWaiveANameAndNoPassword(t *testing.T) {
+func TestHarmlessKeysWaiveAGuess(t *testing.T) {
+	t.Run("by its path", func(t *testing.T) {
+		in := everywhere(t, map[string]string{"Queries:Reset": "UPDATE users SET password = crypt(new)"})
+		require.Len(t, findings(t, in), 3)
+		render(t, in.with("config.harmlessKeys={queries:reset}"))
+	})
+	t.Run("or by its file, for a line that has none", func(t *testing.T) {
+		in := withFile("example.txt", "Try amqp://guest:guest@localhost")
+		require.Len(t, findings(t, in), 1)
+		render(t, in.with("config.harmlessKeys={example.txt}"))
+	})
+}
+
+func TestHarmlessKeysWaiveAConnectionStringOnlyWithoutAPassword(t *testing.T) {
 	waived := func(value string) input {
 		in := everywhere(t, map[string]string{"ConnectionStrings:Redis": value})
 		in.Overlay = `config: {harmlessKeys: ["connectionstrings:REDIS"]}`
@@ -153,13 +175,7 @@ func TestHarmlessKeysWaiveANameAndNoPassword(t *testing.T) {
 		findings(t, input{Values: `config: {harmlessKeys: [A:Secret], contents: {a.json: {A: {Secret: ok}, B: {Secret: hunter2}}}}`}))
 }
 
-func TestTheCredentialSearchIsBounded(t *testing.T) {
-	t.Run("a long key is not repeated for each of its values", func(t *testing.T) {
-		found := findings(t, withFile("a.json", fmt.Sprintf(`{%q: {"Password": "hunter2"}}`, strings.Repeat("k", 10_000))))
-		require.Equal(t, []string{"a.json: " + strings.Repeat("k", 191) + ":Password" + byName}, found)
-	})
-	t.Run("deep nesting is refused", func(t *testing.T) {
-		_, err := tryRender(t, withFile("a.json", strings.Repeat(`{"a":`, 2000)+"1"+strings.Repeat("}", 2000)))
-		require.ErrorContains(t, err, "nests deeper than 64 levels")
-	})
+func TestALongKeyIsNotRepeatedForEachOfItsValues(t *testing.T) {
+	found := findings(t, withFile("a.json", fmt.Sprintf(`{%q: {"Password": "hunter2"}}`, strings.Repeat("k", 10_000))))
+	require.Equal(t, []string{"a.json: " + strings.Repeat("k", 191) + ":Password" + byName}, found)
 }

@@ -74,6 +74,8 @@ func TestAScrapedPathIsNeverPublished(t *testing.T) {
 		ingressTo(`{path: /metrics/}`),
 		ingressTo(`{path: /metrics, pathType: Exact}`),
 		ingressTo(`{path: "/*", pathType: ImplementationSpecific}`),
+		ingressTo(`{path: "/((?!internal).*)", pathType: ImplementationSpecific}`),
+		ingressTo(`{path: "/api|/metrics", pathType: ImplementationSpecific}`),
 		ingressTo(`{port: web}`),
 		ingressTo(`{backend: {service: {name: demo, port: {number: 8080}}}}`),
 		routeTo(``),
@@ -84,12 +86,14 @@ func TestAScrapedPathIsNeverPublished(t *testing.T) {
 	} {
 		t.Run("refused: "+way, func(t *testing.T) {
 			_, err := tryRender(t, input{Values: scraped, Overlay: way})
-			require.ErrorContains(t, err, "would publish /metrics, which serviceMonitor scrapes: set ports.admin")
+			require.ErrorContains(t, err, "would publish /metrics: serve the metrics on ports.admin")
+			render(t, input{Values: scraped, Overlay: way, Set: "serviceMonitor.allowExposed=true"})
 			render(t, input{Values: scraped, Overlay: way, Set: "ports.admin=9090"})
 		})
 	}
 	for _, way := range []string{
 		ingressTo(`{path: /api}`),
+		ingressTo(`{path: "/api/((?!internal).*)", pathType: ImplementationSpecific}`),
 		ingressTo(`{path: /, pathType: Exact}`),
 		ingressTo(`{port: grpc}`),
 		ingressTo(`{port: auth}`),

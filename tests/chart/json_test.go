@@ -59,7 +59,7 @@ func TestTheChartAloneRefusesOtherEncodingsAndNumbersPastFloat64(t *testing.T) {
 	for _, text := range []string{"\xff\xfe{\x00}\x00", "{} // \xff", `{"A": 1e999}`} {
 		chart, runtime := verdicts(t, "a.json", text)
 		require.NoError(t, runtime)
-		require.ErrorContains(t, chart, "config.contents: a.json is not")
+		require.ErrorContains(t, chart, "config.contents: a.json")
 	}
 }
 

@@ -1,6 +1,7 @@
 package chart_test
 
 import (
+	"strings"
 	"testing"
 
 	monitoringv1 "github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring/v1"
@@ -17,13 +18,17 @@ func TestService(t *testing.T) {
 	service := render(t, input{Values: `
 ports: {grpc: 9000}
 service: {type: LoadBalancer, port: 80, grpcPort: 90, nodePort: 30080, externalTrafficPolicy: Local,
-  loadBalancerSourceRanges: [10.0.0.0/8], annotations: {lb: internal}}
+  loadBalancerSourceRanges: [10.0.0.0/8], annotations: {lb: internal},
+  extraSpec: {loadBalancerClass: example.com/lb, ipFamilyPolicy: PreferDualStack, sessionAffinity: ClientIP}}
 `}).service(t)
 	require.Equal(t, map[string]string{"lb": "internal"}, service.Annotations)
 	requireYAML(t, `
 type: LoadBalancer
 externalTrafficPolicy: Local
 loadBalancerSourceRanges: [10.0.0.0/8]
+loadBalancerClass: example.com/lb
+ipFamilyPolicy: PreferDualStack
+sessionAffinity: ClientIP
 selector: {app.kubernetes.io/name: demo}
 ports:
   - {name: http, port: 80, targetPort: http, nodePort: 30080}
@@ -236,6 +241,30 @@ func TestTopologySpread(t *testing.T) {
 	}
 }
 
+func TestZonesAreSpreadUnlessTheUserPlacesThePods(t *testing.T) {
+	t.Parallel()
+	for values, spread := range map[string]bool{
+		`replicas: 2`: true,
+		`affinity: {nodeAffinity: {}, podAntiAffinity: null}`: true,
+		`affinity: {podAntiAffinity: {}}`:                     false,
+		`topologySpreadConstraints: []`:                       false,
+	} {
+		t.Run(values, func(t *testing.T) {
+			require.Equal(t, spread, strings.Contains(render(t, file(values)).pod(t).Affinity.String(), "topology.kubernetes.io/zone"))
+		})
+	}
+	t.Run("with no field that Kubernetes 1.30 drops", func(t *testing.T) {
+		terms := render(t, input{Kube: "1.30.4"}).pod(t).Affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution
+		require.Empty(t, terms[0].PodAffinityTerm.MatchLabelKeys)
+	})
+}
+
+func TestARollingUpdateWithNoFiguresKeepsEveryPod(t *testing.T) {
+	t.Parallel()
+	strategy := one[*appsv1.Deployment](t, render(t, file(`strategy: {rollingUpdate: null}`))).Spec.Strategy
+	requireYAML(t, `{maxUnavailable: 0}`, strategy.RollingUpdate)
+}
+
 func TestScaleAndRolloutOptions(t *testing.T) {
 	out := render(t, input{Values: `
 resources: {requests: {cpu: 1}}
@@ -265,15 +294,11 @@ func TestNotesFitWhatWasInstalled(t *testing.T) {
 	plain := render(t, input{}).notes
 	require.Contains(t, plain, "helm -n apps test demo --logs")
 	for values, want := range map[string]string{
-		`bindings: {db: {type: queue}}`:                                    "kubectl -n apps create secret generic demo-db --from-literal=type=queue --from-file=DIR",
-		`bindings: {db: {type: blob, secret: store}}`:                      "create secret generic store --from-literal=type=blob",
+		`bindings: {db: {type: queue}}`:                                    "kubectl -n apps create secret generic demo-db --from-literal=type='queue' --from-file=DIR",
+		`bindings: {db: {type: blob, secret: store}}`:                      "create secret generic store --from-literal=type='blob'",
 		`leader: {lease: jobs}`:                                            "kubectl -n apps get lease jobs",
 		`config: {existingConfigMap: theirs}`:                              "theirs reaches the Pods within about 90 s",
 		`config: {existingConfigMap: theirs, watch: true}`:                 "theirs reaches the Pods at once",
-		`service: {type: LoadBalancer}`:                                    "kubectl -n apps get service demo",
-		`ingress: {enabled: true, hosts: [{host: a.example}]}`:             "a.example",
-		`httpRoute: {enabled: true, parentRefs: [{name: edge}]}`:           "kubectl -n apps describe httproute demo",
-		`{scaling: {min: 2, max: 5}, resources: {limits: {cpu: 1}}}`:       "keeps 2 to 5 Pods",
 		`{replicas: 2, podDisruptionBudget: {minAvailable: 2}}`:            "blocks node drains",
 		`{leader: {lease: a}, networkPolicy: {enabled: true, egress: []}}`: "get endpointslice kubernetes",
 	} {

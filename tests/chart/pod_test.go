@@ -59,6 +59,21 @@ initContainers:
 		require.Equal(t, "serve", environment(out.container(t))["MODE"])
 	})
 
+	t.Run("and a variable keeps its place, unless it refers to others", func(t *testing.T) {
+		out := render(t, file(`
+extraEnv: [{name: DB_USER, value: app}, {name: DB_URL, value: "db://$(DB_USER)"}, {name: CACHE_URL, value: cache}]
+initContainers:
+  - name: migrate
+    args: [migrate]
+    env: [{name: DB_USER, value: owner}, {name: HOST, value: far}, {name: CACHE_URL, value: "$(HOST)"}]`))
+		requireYAML(t, `
+- {name: DB_USER, value: owner}
+- {name: DB_URL, value: "db://$(DB_USER)"}
+- {name: HOST, value: far}
+- {name: CACHE_URL, value: "$(HOST)"}
+`, out.pod(t).InitContainers[0].Env[2:])
+	})
+
 	t.Run("with its text exact", func(t *testing.T) {
 		in := input{Values: `initContainers: [{name: migrate, args: [migrate]}]`, SetFile: map[string]string{}}
 		for i, text := range awkwardTexts {
@@ -156,6 +171,29 @@ func TestExtraPodSpec(t *testing.T) {
 	requireYAML(t, `{`+fields+`, containers: null}`, corev1.PodSpec{
 		HostAliases: pod.HostAliases, DNSConfig: pod.DNSConfig, RuntimeClassName: pod.RuntimeClassName, EnableServiceLinks: pod.EnableServiceLinks,
 	})
+}
+
+func TestThePodMayUseTheHostsNetwork(t *testing.T) {
+	t.Parallel()
+	out, err := tryRender(t, file(`extraPodSpec: {hostNetwork: true, dnsPolicy: ClusterFirstWithHostNet}`))
+	require.NoError(t, err)
+	require.True(t, out.pod(t).HostNetwork)
+}
+
+func TestProbePaths(t *testing.T) {
+	t.Parallel()
+	out := render(t, file(`{runtime: other, probes: {startupPath: /healthz, readinessPath: "/ready?full=1", livenessPath: /}}`))
+	app := out.container(t)
+	paths := []string{app.StartupProbe.HTTPGet.Path, app.ReadinessProbe.HTTPGet.Path, app.LivenessProbe.HTTPGet.Path}
+	require.Equal(t, []string{"/healthz", "/ready?full=1", "/"}, paths)
+	require.Subset(t, one[*corev1.Pod](t, out).Spec.Containers[0].Command,
+		[]string{"http://demo:8080/healthz", "http://demo:8080/ready?full=1", "http://demo:8080/"})
+}
+
+func TestABindingsFileMode(t *testing.T) {
+	t.Parallel()
+	pod := render(t, file(`bindings: {db: {defaultMode: 0640}}`)).pod(t)
+	require.EqualValues(t, 0o640, *volumeOf(t, pod, "binding-db").Secret.DefaultMode)
 }
 
 func TestBindingsOfAnyType(t *testing.T) {

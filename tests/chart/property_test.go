@@ -4,14 +4,13 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"pgregory.net/rapid"
 )
 
@@ -58,23 +57,16 @@ func TestDerivedNumbers(t *testing.T) {
 
 func TestAnyTextSurvives(t *testing.T) {
 	t.Parallel()
-	piece := rapid.OneOf(rapid.String(), rapid.SampledFrom(awkwardTexts))
+	piece := rapid.OneOf(rapid.String(), rapid.StringMatching(`[ -~]{0,100}`), rapid.StringMatching(`[ \n\t#:a-]{0,8}`), rapid.SampledFrom(awkwardTexts))
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(piece, 0, 4).Draw(t, "pieces"), "")
-		out := render(t, input{SetFile: map[string]string{"environment.TEXT": text, contentsKey("a.txt"): text}})
+		out := render(t, input{SetFile: map[string]string{"environment.TEXT": text, "args[0]": text, contentsKey("a.txt"): text}})
 		require.Equal(t, text, environment(out.container(t))["TEXT"])
 		require.Equal(t, text, one[*corev1.ConfigMap](t, out).Data["a.txt"])
-	})
-}
-
-func TestQuantitiesCompareAsInKubernetes(t *testing.T) {
-	t.Parallel()
-	quantity := rapid.StringMatching(`([0-9]{1,3}|[0-9]?\.[0-9]{1,2})(|m|k|M|G|T|Ki|Mi|Gi|Ti|e3|E6)`)
-	rapid.Check(t, func(t *rapid.T) {
-		request, limit := quantity.Draw(t, "request"), quantity.Draw(t, "limit")
-		_, err := tryRender(t, file(fmt.Sprintf(`resources: {requests: {memory: %q}, limits: {memory: %q}}`, request, limit)))
-		parsed := resource.MustParse(request)
-		require.Equal(t, parsed.Cmp(resource.MustParse(limit)) > 0, err != nil, err)
+		require.Equal(t, []string{text}, out.container(t).Args)
+		check, files := checkOf(t, out)
+		require.Equal(t, text, environment(check.Spec.Template.Spec.Containers[0])["TEXT"])
+		require.Equal(t, text, files.Data["a.txt"])
 	})
 }
 
@@ -87,6 +79,7 @@ func anyValues(t *rapid.T) string {
 		"COUNT": rapid.SampledFrom([]string{"0", "1", "2", "30", "null"}),
 		"PATH":  rapid.SampledFrom([]string{"/tmp", "/tmp/a", "/etc/xihan/", "/bindings/tmp", "/data"}),
 		"VAR":   rapid.SampledFrom([]string{"A", "a", "POD_NAMESPACE", "SERVICE_BINDING_ROOT", "XIHAN_CONFIG_PATH", "XiHan__Server__HttpPort"}),
+		"TEXT":  rapid.Map(rapid.SampledFrom(awkwardTexts), strconv.QuoteToASCII),
 		"SIZE":  rapid.SampledFrom([]string{"0", "0.5", "100m", "2", "1Gi", "null"}),
 	}
 	lines := rapid.SliceOfNDistinct(rapid.SampledFrom([]string{
@@ -118,6 +111,22 @@ func anyValues(t *rapid.T) string {
 		`networkPolicy: {enabled: true, egress: []}`,
 		`ingress: {enabled: true, hosts: [{host: "<NAME>.example"}]}`,
 		`grpcRoute: {enabled: true, parentRefs: [{name: edge}]}`,
+		`httpRoute: {enabled: true, hostnames: [a.example], parentRefs: [{name: edge}], rules: [{matches: [{path: {value: <PATH>}}]}]}`,
+		`serviceMonitor: {enabled: true, interval: 5s, relabelings: [{targetLabel: "<NAME>", replacement: <TEXT>}]}`,
+		`networkPolicy: {enabled: true, from: [{podSelector: {}}], extraIngress: [{ports: [{port: <PORT>}]}]}`,
+		`config: {contents: {a.txt: <TEXT>, b.json: {A: <TEXT>}}}`,
+		`args: [<TEXT>]`,
+		`podAnnotations: {note: <TEXT>}`,
+		`initContainers: [{name: migrate, command: [<TEXT>], env: [{name: OWN, value: <TEXT>}], securityContext: {runAsUser: 7}}]`,
+		`extraObjects: [{apiVersion: v1, kind: Secret, metadata: {name: extra}, stringData: {z: <TEXT>}}]`,
+		`tolerations: [{key: node.kubernetes.io/not-ready, operator: Exists, tolerationSeconds: <COUNT>}]`,
+		`affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: "<NAME>"}]}}`,
+		`topologySpreadConstraints: [{maxSkew: 1, topologyKey: "<NAME>", whenUnsatisfiable: DoNotSchedule}]`,
+		`strategy: {rollingUpdate: {maxSurge: <COUNT>, maxUnavailable: 50%}}`,
+		`strategy: {type: Recreate}`,
+		`probes: {startupPeriodSeconds: <COUNT>}`,
+		`extraPodSpec: {enableServiceLinks: false, hostname: "<NAME>"}`,
+		"priorityClassName: high\nnodeSelector: {pool: \"<NAME>\"}\nimagePullSecrets: [{name: registry}]",
 	}), 1, 8, rapid.ID).Draw(t, "lines")
 
 	parts := strings.Split(strings.Join(lines, "\n"), "<")
@@ -126,25 +135,4 @@ func anyValues(t *rapid.T) string {
 		parts[i] = placeholders[name].Draw(t, name) + rest
 	}
 	return strings.Join(parts, "")
-}
-
-func TestAcceptedValuesRenderValidObjects(t *testing.T) {
-	t.Parallel()
-	accepted, refused := 0, 0
-	rapid.Check(t, func(t *rapid.T) {
-		for range 3 {
-			out, err := tryRender(t, file(anyValues(t)))
-			if err != nil {
-				refused++
-				require.Regexp(t, `^(execution error at|values don't meet)`, err.Error(), "a crash, not a refusal")
-				continue
-			}
-			accepted++
-			requireInvariants(t, out)
-			for _, container := range out.pod(t).InitContainers {
-				require.Empty(t, validation.IsDNS1123Label(container.Name))
-			}
-		}
-	})
-	require.Greater(t, accepted, refused/3, "the generator hardly reaches the templates")
 }

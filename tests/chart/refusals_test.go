@@ -17,18 +17,27 @@ type refusal struct {
 
 func file(values string) input { return input{Values: values} }
 
+// with adds a --set.
+func (in input) with(set string) input {
+	in.Set = set
+	return in
+}
+
 const (
-	quoteIt      = " must be text, and YAML changes unquoted text such as 1.10, 0123 or off: quote it, or use --set-string"
-	badName      = " cannot name a Service: set name to at most 63 lower-case letters, digits and hyphens, with a letter first and no hyphen last"
-	badMount     = " would hide or collide with another mount: use a directory of its own, such as /etc/xihan"
-	reserved     = ", which the chart sets: remove it, and use "
-	samePorts    = "ports.http, ports.grpc and ports.admin must differ: give each a port of its own"
-	repeatedPort = " repeats a name or a number: change service.port, service.grpcPort or service.extraPorts"
-	noImage      = " has no image: add one. Only an init container with args or a command can be the app itself"
-	fixedCopy    = "config.restartOnChange gives each Pod a fixed copy of config.contents: remove it, or config.watch and config.existingConfigMap"
-	tooLarge     = "config.restartOnChange keeps the files in Pod annotations, which take 200 KiB of UTF-8 text, and a does not fit: move it to the image or to extraVolumes"
-	noCPU        = "scaling measures use against the CPU request, so it would never scale: set "
+	quoteIt   = " must be text, and YAML changes unquoted text such as 1.10, 0123 or off: quote it"
+	badMount  = " would hide other files: use a directory of its own, such as /etc/xihan"
+	reserved  = ", which the chart sets: remove it, and use "
+	fixedCopy = "config.restartOnChange gives each Pod a fixed copy of the files: remove it, or watch and existingConfigMap"
+	notUTF8   = " is not UTF-8, as JSON and any file under config.restartOnChange must be"
+	neverRead = " would be mounted and never read, since the runtime reads only *.json"
+	twoStages = ", and every file applies in every environment: give only this one's"
+	noBounds  = "scaling needs both scaling.min and scaling.max, or else scaling.external alone"
+	noGRPC    = "grpcRoute and service.grpcPort need a gRPC port: set ports.grpc"
 )
+
+func noCPU(container string) string {
+	return "scaling would never scale, since the container " + container + " has no CPU request: set its resources.requests.cpu"
+}
 
 // templateRefusals holds the whole message of each.
 var templateRefusals = []refusal{
@@ -39,110 +48,80 @@ var templateRefusals = []refusal{
 	{file(`image: {tag: 0123}`), "image.tag" + quoteIt},
 	{file(`image: {tag: 0}`), "image.tag" + quoteIt},
 	{file(`podAnnotations: {scrape: true}`), "podAnnotations.scrape" + quoteIt},
+	{file(`service: {annotations: {weight: 1.10}}`), "service.annotations.weight" + quoteIt},
 	{file(`extraEnv: [{name: A, value: 1}]`), "extraEnv[0].value" + quoteIt},
 	{file(`environment: {ON: x}`), "environment has the key true, which is how YAML reads an unquoted y, n, yes, no, on or off: quote the key"},
-	{file("probes:\n  # periodSeconds: 5"), "probes is empty or null, which deletes its default: give it a value, or remove the line"},
-	{file(`securityContext:`), "securityContext is empty or null, which deletes its default: give it a value, or remove the line"},
-	{file(`image: {tag: null}`), "image.tag is empty or null, which deletes its default: give it a value, or remove the line"},
 	{file(`enabled: false`), "enabled=false only has an effect as a parent chart's condition: remove it, or uninstall the release"},
 
-	{input{Release: "app-1.2"}, `name "app-1.2"` + badName},
-	{input{Release: "123"}, `name "123"` + badName},
-	{input{Set: "name=" + strings.Repeat("n", 64)}, `name "` + strings.Repeat("n", 64) + `"` + badName},
-	{file(`podLabels: {app.kubernetes.io/name: other}`), "podLabels sets app.kubernetes.io/name, which is the selector: remove it, and set name instead"},
-	{file(`commonLabels: {app.kubernetes.io/name: other}`), "commonLabels sets app.kubernetes.io/name, which is the selector: remove it, and set name instead"},
-	{file(`image: {repository: "app:v1"}`), `image.repository "app:v1" has a scheme, a tag or a digest: keep the bare name, and use image.tag or image.digest`},
-	{input{Set: "image.tag=" + strings.Repeat("v", 129)}, "image.tag is longer than a tag's limit of 128 characters: shorten it"},
-	{
-		input{Set: "image.tag=v1@sha256:" + strings.Repeat("a", 64) + ",image.digest=sha256:" + strings.Repeat("b", 64)},
-		"image.tag holds a digest, and image.digest is set too: keep one",
-	},
-	{file(`ports: {grpc: 8080}`), samePorts},
-	{file(`ports: {grpc: 9000, admin: 9000}`), samePorts},
-	{
-		file(`{minReadySeconds: 30, progressDeadlineSeconds: 30}`),
-		"progressDeadlineSeconds is not above minReadySeconds, so no rollout could end: raise it, or remove the line",
-	},
-	{file(`probes: {startupSeconds: 9}`), "probes.startupSeconds (9) is less than one probe period (10): raise it, or lower probes.startupPeriodSeconds"},
-	{file(`shutdown: {drainDelaySeconds: 16}`), "shutdown.drainDelaySeconds (16) is more than half of shutdown.graceSeconds (30): lower it, or raise the grace"},
+	{file(`environment: {XiHan__Kernel__StopTimeoutSeconds: "99"}`), "the values set XiHan__Kernel__StopTimeoutSeconds" + reserved + "shutdown.graceSeconds"},
+	{file(`environment: {XIHAN__SERVER__GRPCPORT: "1"}`), "the values set XIHAN__SERVER__GRPCPORT" + reserved + "ports.grpc"},
+	{file(`environment: {"xihan:scheduling__Kubernetes:lease": a}`), "the values set xihan:scheduling__Kubernetes:lease" + reserved + "leader.lease"},
+	{file(`{config: {existingConfigMap: a}, environment: {xihan_config_path: /a}}`), "the values set xihan_config_path" + reserved + "config.mountPath"},
+	{file(`{leader: {enabled: true}, extraEnv: [{name: XIHAN_APP_NAME, value: a}]}`), "the values set XIHAN_APP_NAME" + reserved + "name"},
+	{file(`environment: {XIHAN_POD_TEMPLATE: a}`), "the values set XIHAN_POD_TEMPLATE" + reserved + "config"},
+	{file(`args: ["--XiHan:Kernel:StopTimeoutSeconds=99"]`), "the values set --XiHan:Kernel:StopTimeoutSeconds" + reserved + "shutdown.graceSeconds"},
+	{file(`environment: {A__B: c, a__b: d}`), "environment and extraEnv set A__B and a__b, which are the same: keep one"},
+	{file(`{environment: {A: b}, extraEnv: [{name: A, value: c}]}`), "environment and extraEnv set A and A, which are the same: keep one"},
 
-	{file(`environment: {XiHan__Kernel__StopTimeoutSeconds: "99"}`), "environment sets XiHan__Kernel__StopTimeoutSeconds" + reserved + "shutdown.graceSeconds"},
-	{file(`environment: {XIHAN__SERVER__GRPCPORT: "1"}`), "environment sets XIHAN__SERVER__GRPCPORT" + reserved + "ports.grpc"},
-	{file(`environment: {"xihan:scheduling__Kubernetes:lease": a}`), "environment sets xihan:scheduling__Kubernetes:lease" + reserved + "leader.lease"},
-	{file(`{config: {existingConfigMap: a}, environment: {xihan_config_path: /a}}`), "environment sets xihan_config_path" + reserved + "config.mountPath"},
-	{file(`{leader: {lease: a}, extraEnv: [{name: XIHAN_POD_NAME, value: a}]}`), "extraEnv sets XIHAN_POD_NAME" + reserved + "leader.lease"},
-	{file(`args: ["--XiHan:Kernel:StopTimeoutSeconds=99"]`), "args sets XiHan:Kernel:StopTimeoutSeconds" + reserved + "shutdown.graceSeconds"},
-	{file(`environment: {"A:B": c}`), "environment sets A:B, but shells and older clusters allow no colon in a name: write A__B"},
-	{file(`environment: {A__B: c, a__b: d}`), "environment sets a__b, and so does environment.A__B: keep one"},
-	{file(`{environment: {A: b}, extraEnv: [{name: A, value: c}]}`), "extraEnv sets A, and so does environment.A: keep one"},
-	{file(`extraEnv: [{value: a}]`), "extraEnv has an entry with no name: add one"},
-
-	{file(`config: {mountPath: /}`), `config.mountPath "/"` + badMount},
-	{file(`config: {mountPath: /tmp/}`), `config.mountPath "/tmp"` + badMount},
-	{file(`config: {mountPath: /bindings}`), `config.mountPath "/bindings"` + badMount},
-	{file(`config: {mountPath: /etc/../bindings/db}`), `config.mountPath "/bindings/db"` + badMount},
+	{file(someConfig).with("config.mountPath=/"), `config.mountPath "/"` + badMount},
+	{file(someConfig).with("config.mountPath=/tmp/"), `config.mountPath "/tmp"` + badMount},
+	{file(someConfig).with("config.mountPath=/etc/../bindings/db"), `config.mountPath "/bindings/db"` + badMount},
 	{
 		file(`{project: A.csproj, config: {watch: true, existingConfigMap: a}}`),
 		"config.watch is a feature of the Go runtime: remove it, or set runtime to go if that is in the image",
 	},
 	{file(`config: {restartOnChange: true, watch: true, contents: {a: b}}`), fixedCopy},
 	{file(`config: {restartOnChange: true, existingConfigMap: a}`), fixedCopy},
-	{input{Set: "config.restartOnChange=true", SetFile: map[string]string{contentsKey("a"): strings.Repeat("\n", 200<<10+1)}}, tooLarge},
-	{input{Set: "config.restartOnChange=true", SetFile: map[string]string{contentsKey("a"): "\xff"}}, tooLarge},
+	{withFile("a", "\xff").with("config.restartOnChange=true"), "config.contents: a" + notUTF8},
+	{withFile("a.json", "{} // \xff"), "config.contents: a.json" + notUTF8},
 	{file(`config: {watch: true}`), "config.watch has no ConfigMap to follow: set config.contents or config.existingConfigMap"},
 	{file(`config: {existingConfigMap: a, contents: {a.json: {}}}`), "config.existingConfigMap and config.contents are both set: keep one"},
 	{file(`config: {files: [a.b.json]}`), `config.files lists a.b.json, which has no contents: add --set-file 'config.contents.a\.b\.json=a.b.json'`},
 	{
 		input{Values: `config: {files: [a.b.json]}`, SetFile: map[string]string{"config.contents.a.b.json": "{}"}},
-		`config.contents.a is a map, and only a .json file can be one. In a flag, escape the dots of the file name: --set-file 'config.contents.a\.b\.json=FILE'`,
-	},
-	{
-		input{SetFile: map[string]string{contentsKey("a"): strings.Repeat("\n", 1<<10), contentsKey("b"): strings.Repeat("\n", 1<<20-1<<10+1)}},
-		"config.contents passes a ConfigMap's limit of 1 MiB (1048576 bytes) at b: move large files to the image or to extraVolumes",
+		`config.contents.a is a map, and only a .json file can be one: in a flag, write a\.json for a.json`,
 	},
 	{
 		file(`config: {contents: {a.json: {Id: 9007199254740993}}}`),
-		`config.contents: a.json has a number of 2^53 or more ("Id"), which Helm rounds: quote it, or use --set-file`,
+		`config.contents: a.json has a number of 2^53 or more ("Id"), which Helm rounds: quote it`,
 	},
-	{withFile("a.json", "// nothing\n"), "config.contents: a.json must hold one JSON object: write {} for a file with no settings"},
-	{withFile("a.json", "\xff\xfe{\x00}\x00"), "config.contents: a.json is not UTF-8: save it as UTF-8"},
+	{withFile("a.json", "// nothing\n"), "config.contents: a.json must hold one JSON object in UTF-8: write {} for a file with no settings"},
 	{
 		withFile("a.json", `{"A": 1 "B": 2}`),
-		`config.contents: a.json is not valid JSON (invalid character '"' after object key:value pair): fix the file, which may have comments and trailing commas`,
+		`config.contents: a.json is not valid JSON (invalid character '"' after object key:value pair): it may have comments and trailing commas`,
 	},
-
+	{withFile("appsettings.yaml", "A: b"), "config.contents: appsettings.yaml" + neverRead},
+	{withFile("AppSettings.Production.JSON", "{}"), "config.contents: AppSettings.Production.JSON" + neverRead},
+	{
+		file(`config: {contents: {appsettings.Production.json: {}, appsettings.Staging.json: {}}}`),
+		"config.contents has *.production.json and *.staging.json" + twoStages,
+	},
+	{
+		file(`{runtime: dotnet, config: {contents: {appsettings.development.json: {}, flags.Test.json: {}}}}`),
+		"config.contents has *.development.json and *.test.json" + twoStages,
+	},
+	{
+		file(someConfig + secretVolume + `extraVolumeMounts: [{name: keys, subPath: a.json, mountPath: /etc/xihan/keys.json}]`),
+		"extraVolumeMounts puts the file /etc/xihan/keys.json inside config.mountPath, which cannot work: mount it elsewhere",
+	},
+	{file(`initContainers: [{name: a}]`), "initContainers: a has no image, args or command, so it would serve and never end: add one"},
 	{
 		file(`{leader: {lease: a}, serviceAccount: {create: false}}`),
-		"serviceAccount.name is needed: leader.lease and config.watch would give their rights to every Pod on the default account",
+		"serviceAccount.name is needed: leader and config.watch would give their rights to every Pod on the default account",
 	},
 	{
 		file(`serviceAccount: {create: false, annotations: {a: b}}`),
 		"serviceAccount.annotations has no effect with serviceAccount.create=false: annotate the existing account instead",
 	},
-	{
-		file(`resources: {requests: {memory: 1Gi}, limits: {memory: 1G}}`),
-		"resources.requests.memory is above resources.limits.memory: lower the request, or raise the limit",
-	},
-	{file(`scaling: {cpuPercent: 50}`), "scaling needs both scaling.min and scaling.max: set them, or set scaling to null"},
-	{file(`scaling: {min: 1, max: 2, cpuPercent: 0}`), "scaling.cpuPercent is 0, which leaves nothing to scale on: add scaling.metrics"},
-	{file(`scaling: {min: 3, max: 2}`), "scaling.max (2) is below scaling.min (3): raise it"},
-	{file(`scaling: {min: 1, max: 2}`), noCPU + "resources.requests.cpu"},
-	{file(`{scaling: {min: 1, max: 2}, resources: {requests: {cpu: 0m}, limits: {cpu: 1}}}`), noCPU + "resources.requests.cpu"},
-	{file(`{scaling: {min: 1, max: 2}, resources: {limits: {cpu: 1}}, sidecars: [{name: a, image: a}]}`), noCPU + "sidecars[0].resources.requests.cpu"},
-	{
-		file(`strategy: {rollingUpdate: {maxSurge: 0}}`),
-		"strategy.rollingUpdate.maxSurge and maxUnavailable are both zero, so no rollout could start: set strategy.rollingUpdate.maxUnavailable to 1",
-	},
-	{
-		file(`strategy: {rollingUpdate: null}`),
-		"strategy.rollingUpdate.maxUnavailable is empty or null, which Kubernetes takes for 25%: give it a value, or remove the line",
-	},
-	{file(`podDisruptionBudget: {minAvailable: 1, maxUnavailable: 0}`), "podDisruptionBudget.minAvailable and maxUnavailable are both set: keep one"},
 
-	{file(`{ports: {grpc: 9000}, service: {port: 9000}}`), "the Service's port grpc" + repeatedPort},
-	{file(`service: {extraPorts: [{name: http, port: 1}]}`), "the Service's port http" + repeatedPort},
-	{file(`service: {extraPorts: [{name: auth, port: 8080}]}`), "the Service's port auth" + repeatedPort},
-	{file(`service: {extraPorts: [{port: 1}]}`), "service.extraPorts has an entry with no name or no port: add them"},
+	{file(`scaling: {cpuPercent: 50}`), noBounds},
+	{file(`scaling: {external: true, min: 1, max: 2}`), noBounds},
+	{file(`scaling: {min: 1, max: 2, cpuPercent: 0}`), "scaling.cpuPercent is 0, which leaves nothing to scale on: add scaling.metrics"},
+	{file(`scaling: {min: 1, max: 2}`), noCPU("app")},
+	{file(`{scaling: {min: 1, max: 2}, resources: {requests: {cpu: 0}, limits: {cpu: 1}}}`), noCPU("app")},
+	{file(scalesOnCPU + `sidecars: [{name: proxy, image: a}]`), noCPU("proxy")},
+	{file(scalesOnCPU + `initContainers: [{name: restartable, image: a, restartPolicy: Always}]`), noCPU("restartable")},
+
 	{file(`{ports: {admin: 9090}, service: {extraPorts: [{name: a, port: 9090}]}}`), "service.extraPorts leads to ports.admin, which is private: remove that entry"},
 	{
 		file(`{ports: {admin: 9090}, ingress: {enabled: true, hosts: [{paths: [{backend: {service: {name: demo-pods, port: {name: admin}}}}]}]}}`),
@@ -150,43 +129,60 @@ var templateRefusals = []refusal{
 	},
 	{
 		file(`{serviceMonitor: {enabled: true}, ingress: {enabled: true, hosts: [{host: a.example}]}}`),
-		"ingress would publish /metrics, which serviceMonitor scrapes: set ports.admin, and serve the metrics there",
+		"ingress would publish /metrics: serve the metrics on ports.admin, or set serviceMonitor.allowExposed",
 	},
 	{file(`networkPolicy: {adminFrom: [{podSelector: {}}]}`), "networkPolicy.adminFrom needs an admin port: set ports.admin"},
-	{
-		file(`service: {nodePort: 30000}`),
-		"service.nodePort and service.externalTrafficPolicy do not apply to ClusterIP: set service.type to NodePort or LoadBalancer",
-	},
-	{file(`service: {loadBalancerSourceRanges: [10.0.0.0/8]}`), "service.loadBalancerSourceRanges only applies to a load balancer: set service.type to LoadBalancer"},
-	{file(`service: {grpcPort: 90}`), "service.grpcPort needs a gRPC port: set ports.grpc"},
-	{file(`ingress: {enabled: true}`), "ingress.hosts is empty: add an entry such as {host: app.example.com}"},
-	{
-		file(`ingress: {enabled: true, hosts: [{paths: [{port: grpc}]}]}`),
-		"ingress.hosts has a path to the port grpc: name one of the Service's (http), or give a backend in its place",
-	},
-	{file(`httpRoute: {enabled: true}`), "httpRoute.parentRefs is empty, so no Gateway would serve the route: add an entry such as {name: my-gateway}"},
-	{file(`grpcRoute: {enabled: true, parentRefs: [{name: a}]}`), "grpcRoute.enabled needs a gRPC port: set ports.grpc"},
+	{file(`service: {grpcPort: 90}`), noGRPC},
+	{file(`grpcRoute: {enabled: true, parentRefs: [{name: a}]}`), noGRPC},
+	{file(ingressTo(`{port: grpc}`)), "ingress leads to the port grpc, which the Service does not have"},
+	{file(`httpRoute: {enabled: true}`), "the HTTPRoute has no parentRefs, so no Gateway would serve it: add one such as {name: my-gateway}"},
 	{
 		file(`{networkPolicy: {enabled: true}, serviceMonitor: {enabled: true}}`),
-		"networkPolicy.from is empty, which admits only this namespace: list the ingress controller, Gateway, Prometheus or outside clients there",
+		"networkPolicy.from is empty, which admits only this namespace: list the ingress, Gateway, Prometheus or clients there",
 	},
+}
 
-	{file(`extraVolumes: [{emptyDir: {}}]`), "extraVolumes has an entry with no name: add one"},
-	{file(`extraVolumes: [{name: tmp, emptyDir: {}}]`), "extraVolumes has the name tmp, which is taken: rename it"},
-	{file(`extraVolumeMounts: [{name: tmp}]`), "extraVolumeMounts has an entry with no mountPath: add one"},
-	{file(`extraVolumeMounts: [{name: tmp, mountPath: /tmp/}]`), "extraVolumeMounts has the path /tmp, which is taken: mount it elsewhere"},
-	{file(`extraVolumeMounts: [{name: data, mountPath: /data}]`), "extraVolumeMounts mounts data, which is not a volume: add it to extraVolumes"},
-	{file(`initContainers: [{name: a}]`), "initContainers[0]" + noImage},
-	{file(`sidecars: [{name: a, args: [b]}]`), "sidecars[0]" + noImage},
-	{file(`initContainers: [{image: a}]`), "initContainers[0] has no name: add one"},
-	{file(`extraPodSpec: {terminationGracePeriodSeconds: 0}`), "extraPodSpec sets terminationGracePeriodSeconds" + reserved + "shutdown.graceSeconds"},
-	{file(`extraPodSpec: {tolerations: []}`), "extraPodSpec sets tolerations" + reserved + "tolerations"},
-	{file(`extraPodSpec: {hostNetwork: true}`), "extraPodSpec sets hostNetwork, which is not for a Deployment at the restricted level: remove it"},
-	{file(`sidecars: [{name: app, image: a}]`), "sidecars has the name app, which is taken: rename it"},
+const (
+	scalesOnCPU  = "scaling: {min: 1, max: 2}\nresources: {limits: {cpu: 1}}\n"
+	secretVolume = "extraVolumes: [{name: keys, secret: {secretName: keys}}]\n"
+)
+
+func TestWhatIsCloseToARefusalRenders(t *testing.T) {
+	t.Parallel()
+	for name, values := range map[string]string{
+		"one environment's files":               `config: {contents: {appsettings.json: {}, appsettings.Test.json: {}, flags.test.json: {}}}`,
+		"two, for an app that chooses":          `{runtime: other, config: {contents: {appsettings.Test.json: {}, appsettings.Staging.json: {}}}}`,
+		"a file that the app reads itself":      `config: {contents: {rules.yaml: "a: b"}}`,
+		"YAML settings for .NET":                `{runtime: dotnet, config: {contents: {appsettings.yaml: "a: b"}}}`,
+		"a directory inside the config mount":   someConfig + secretVolume + `extraVolumeMounts: [{name: keys, mountPath: /etc/xihan/keys}]`,
+		"a file beside the config mount":        someConfig + secretVolume + `extraVolumeMounts: [{name: keys, subPath: a, mountPath: /etc/xihan-a}]`,
+		"an init container that ends":           scalesOnCPU + `initContainers: [{name: once, image: a}]`,
+		"an argument over a variable":           `{environment: {A__B: c}, args: ["--A:B=d"]}`,
+		"a removed variable of the chart's own": `environment: {XiHan__Server__HttpPort: null}`,
+	} {
+		t.Run(name, func(t *testing.T) { render(t, file(values)) })
+	}
 }
 
 // schemaRefusals holds a part of each message, since Helm words the rest.
 var schemaRefusals = []refusal{
+	{file("probes:\n  # periodSeconds: 5"), "at '': missing property 'probes'"},
+	{file(`securityContext:`), "at '': missing property 'securityContext'"},
+	{file(`image: {tag: null}`), "at '/image': missing property 'tag'"},
+	{file(`name: 1st`), "at '/name': '1st' does not match pattern"},
+	{file(`image: {repository: "app:v1"}`), "at '/image/repository': 'app:v1' does not match pattern"},
+	{file(`image: {repository: "https://example.com/app"}`), "at '/image/repository': 'https://example.com/app' does not match pattern"},
+	{input{Set: "image.tag=" + strings.Repeat("v", 129)}, "at '/image/tag': 'vvv"},
+	{file(`config: {contents: {.pod-template: mine}}`), "invalid propertyName '.pod-template'"},
+	{file(`extraEnv: [{value: a}]`), "at '/extraEnv/0': missing property 'name'"},
+	{file(`extraVolumes: [{emptyDir: {}}]`), "at '/extraVolumes/0': missing property 'name'"},
+	{file(`extraVolumeMounts: [{name: tmp}]`), "at '/extraVolumeMounts/0': missing property 'mountPath'"},
+	{file(`initContainers: [{image: a}]`), "at '/initContainers/0': missing property 'name'"},
+	{file(`sidecars: [{name: a, args: [b]}]`), "at '/sidecars/0': missing property 'image'"},
+	{file(`service: {extraPorts: [{port: 1}]}`), "at '/service/extraPorts/0': missing property 'name'"},
+	{file(`extraPodSpec: {tolerations: []}`), "at '/extraPodSpec': additional properties 'tolerations' not allowed"},
+	{file(`service: {extraSpec: {selector: {a: b}}}`), "at '/service/extraSpec': additional properties 'selector' not allowed"},
+	{file(`bindings: {db: {defaultMode: 640}}`), "at '/bindings/db/defaultMode': maximum: got 640, want 511"},
 	{file(`args: [--port, 80]`), "at '/args/1': got number, want string"},
 	{file(`tolerations: [{operater: Exists}]`), "at '/tolerations/0': additional properties 'operater' not allowed"},
 	{file(`tolerations: [null]`), "at '/tolerations/0': got null, want object"},
@@ -251,15 +247,15 @@ func TestEveryRefusalInTheTemplatesIsPinned(t *testing.T) {
 	}
 	chart, err := loader.Load(chartDir)
 	require.NoError(t, err)
-	call, verb := regexp.MustCompile(`(?:fail|required) (?:\(printf )?"([^"]+)"`), regexp.MustCompile(`%[sdq]`)
+	call, verb := regexp.MustCompile(`fail (?:\(printf )?"([^"]+)"`), regexp.MustCompile(`%(?:\\\[1\\\])?[sdqv]`)
 	found := 0
 	for _, template := range chart.Templates {
-		if strings.HasPrefix(template.Name, "templates/check") || template.Name == "templates/_credentials.tpl" {
-			continue // Their own tests pin these.
-		}
 		for _, match := range call.FindAllStringSubmatch(string(template.Data), -1) {
+			if strings.Contains(match[1], "must hold no credentials") {
+				continue // It has tests of its own.
+			}
 			found++
-			pattern := "(?m)^" + verb.ReplaceAllString(regexp.QuoteMeta(match[1]), ".+") + "$"
+			pattern := "(?m)^" + verb.ReplaceAllString(regexp.QuoteMeta(strings.ReplaceAll(match[1], `\\`, `\`)), ".+") + "$"
 			assert.True(t, regexp.MustCompile(pattern).MatchString(pinned.String()), "%s: no test pins %q", template.Name, match[1])
 		}
 	}

@@ -109,6 +109,7 @@ type rendered struct {
 	objects []object
 	checks  []object // the pre-upgrade hooks, which are not among the objects
 	notes   string
+	text    string // as `helm template` prints it
 }
 
 func tryRender(t tester, in input) (rendered, error) {
@@ -131,8 +132,9 @@ func tryRender(t tester, in input) (rendered, error) {
 	if err != nil {
 		return rendered{}, err
 	}
-	out := rendered{objects: decode(t, release.Manifest), notes: release.Info.Notes}
+	out := rendered{objects: decode(t, release.Manifest), notes: release.Info.Notes, text: release.Manifest}
 	for _, hook := range release.Hooks {
+		out.text += "---\n" + hook.Manifest + "\n"
 		if slices.Contains(hook.Events, helmrelease.HookPreUpgrade) {
 			out.checks = append(out.checks, decode(t, hook.Manifest)...)
 		} else {

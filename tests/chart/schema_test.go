@@ -36,6 +36,8 @@ type rule struct {
 	MaxLength     int              `json:"maxLength,omitempty"`
 	MinItems      int              `json:"minItems,omitempty"`
 	UniqueItems   bool             `json:"uniqueItems,omitempty"`
+	Not           *rule            `json:"not,omitempty"`
+	AllOf         []*rule          `json:"allOf,omitempty"`
 	Items         *rule            `json:"items,omitempty"`
 	Required      []string         `json:"required,omitempty"`
 	PropertyNames *rule            `json:"propertyNames,omitempty"`
@@ -46,14 +48,14 @@ type rule struct {
 
 const definitions = "#/definitions/"
 
-// The schemas that no value meets, and that every value does.
-var nothing, anything = &rule{}, &rule{}
+// nothing is the schema that no value meets.
+var nothing = &rule{}
 
 type plainRule rule
 
 func (r *rule) MarshalJSON() ([]byte, error) {
-	if r == nothing || r == anything {
-		return json.Marshal(r == anything)
+	if r == nothing {
+		return json.Marshal(false)
 	}
 	return json.Marshal((*plainRule)(r))
 }
@@ -102,6 +104,9 @@ func (b schemaBuilder) expand(r rule, optional bool) *rule {
 	if r.Items != nil {
 		r.Items = b.expand(*r.Items, false)
 	}
+	for i, part := range r.AllOf {
+		r.AllOf[i] = b.expand(*part, false)
+	}
 	if r.PropertyNames != nil {
 		r.PropertyNames = b.expand(*r.PropertyNames, false)
 	}
@@ -111,9 +116,7 @@ func (b schemaBuilder) expand(r rule, optional bool) *rule {
 	if r.Properties != nil {
 		r.Type, r.Others, r.Properties = typeNames{"object"}, nothing, maps.Clone(r.Properties)
 		for name, property := range r.Properties {
-			if property != anything {
-				r.Properties[name] = b.expand(*property, !slices.Contains(r.Required, name))
-			}
+			r.Properties[name] = b.expand(*property, !slices.Contains(r.Required, name))
 		}
 	}
 	if optional && r.Enum != nil {
@@ -176,7 +179,7 @@ func TestGeneratedSchema(t *testing.T) {
 	require.NoError(t, yaml.Unmarshal([]byte(readFile(t, filepath.Join(chartDir, "values.rules.yaml"))), &rules))
 	builder := schemaBuilder{t: t, known: rules.Definitions, used: map[string]*rule{}}
 	for _, spec := range []reflect.Type{
-		reflect.TypeFor[corev1.PodSpec](), reflect.TypeFor[corev1.ServicePort](), reflect.TypeFor[autoscalingv2.HorizontalPodAutoscalerSpec](),
+		reflect.TypeFor[corev1.PodSpec](), reflect.TypeFor[corev1.ServiceSpec](), reflect.TypeFor[autoscalingv2.HorizontalPodAutoscalerSpec](),
 		reflect.TypeFor[networkingv1.IngressSpec](), reflect.TypeFor[networkingv1.NetworkPolicySpec](),
 		reflect.TypeFor[gatewayv1.HTTPRouteSpec](), reflect.TypeFor[gatewayv1.GRPCRouteSpec](), reflect.TypeFor[monitoringv1.RelabelConfig](),
 	} {
@@ -184,14 +187,22 @@ func TestGeneratedSchema(t *testing.T) {
 	}
 	for _, named := range []string{"core.Container", "core.Volume", "core.ServicePort"} {
 		builder.known[named].Properties["name"] = &rule{Ref: "dnsLabel"}
+		builder.known[named].Required = []string{"name"}
 	}
-	// The templates refuse these by name, and say which value to use.
-	for field := range strings.FieldsSeq(`affinity containers imagePullSecrets initContainers nodeSelector
-		securityContext tolerations topologySpreadConstraints volumes`) {
-		builder.known["core.PodSpec"].Properties[field] = anything
+	builder.known["core.VolumeMount"].Required = []string{"name", "mountPath"}
+	builder.known["core.ServicePort"].Required = []string{"name", "port"}
+	// The chart makes these from other values, and Helm would keep the last of two fields with one name.
+	for spec, fields := range map[string]string{
+		"core.PodSpec": `affinity automountServiceAccountToken containers ephemeralContainers imagePullSecrets initContainers nodeSelector
+			priorityClassName securityContext serviceAccount serviceAccountName terminationGracePeriodSeconds tolerations
+			topologySpreadConstraints volumes`,
+		"core.ServiceSpec": "externalTrafficPolicy loadBalancerSourceRanges ports selector type",
+	} {
+		for field := range strings.FieldsSeq(fields) {
+			delete(builder.known[spec].Properties, field)
+		}
 	}
 	// Helm compiles the schema on every run, so what the restricted level forbids, or is experimental, is not spelled out.
-	builder.known["core.PodSpec"].Properties["ephemeralContainers"] = &rule{Ref: "[]object"}
 	for parent, fields := range map[string]string{
 		"core.Volume": `awsElasticBlockStore azureDisk azureFile cephfs cinder fc flexVolume flocker gcePersistentDisk gitRepo glusterfs
 			hostPath iscsi nfs photonPersistentDisk portworxVolume quobyte rbd scaleIO storageos vsphereVolume`,
@@ -228,7 +239,7 @@ func (r *rule) references(found map[string][]*rule) map[string][]*rule {
 	if name, ok := strings.CutPrefix(r.Ref, definitions); ok {
 		found[name] = append(found[name], r)
 	}
-	children := []*rule{r.Items, r.PropertyNames, r.Others}
+	children := append([]*rule{r.Items, r.PropertyNames, r.Others}, r.AllOf...)
 	children = slices.AppendSeq(children, maps.Values(r.Properties))
 	for _, child := range slices.AppendSeq(children, maps.Values(r.Definitions)) {
 		child.references(found)

@@ -51,7 +51,7 @@
 {{- if not (or $accountExists (eq $liveAccount $spec.serviceAccountName)) }}
   {{- $_ := set $spec "serviceAccountName" "default" }}
 {{- end }}
-{{- include "xihan-app.yaml" (dict "metadata" $pod.metadata "spec" $spec) }}
+{{- include "xihan-app.exactYaml" (dict "metadata" $pod.metadata "spec" $spec) }}
 {{- end }}
 
 {{- /* Takes root and pod, and changes its metadata: each label by which the release selects the app gets another value. */}}

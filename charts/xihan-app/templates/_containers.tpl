@@ -10,11 +10,7 @@ image: {{ list $reference $image.digest | compact | join "@" | quote }}
 imagePullPolicy: {{ . }}
 {{- end }}
 terminationMessagePolicy: FallbackToLogsOnError
-{{- range $field, $value := pick .Values "command" "envFrom" "resources" "securityContext" }}
-{{- if $value }}
-{{ include "xihan-app.yaml" (dict $field $value) }}
-{{- end }}
-{{- end }}
+{{ include "xihan-app.fields" (pick .Values "command" "envFrom" "resources" "securityContext") }}
 env:
   {{- include "xihan-app.env" . | nindent 2 }}
 volumeMounts:

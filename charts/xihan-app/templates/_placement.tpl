@@ -1,7 +1,6 @@
 {{- /* The fields of the Pod's spec that choose its node. */}}
 {{- define "xihan-app.placement" }}
 {{- $v := .Values }}
-{{- $ownPods := dict "matchLabels" (include "xihan-app.selector" . | fromYaml) }}
 {{- $spreadsByDefault := eq $v.topologySpreadConstraints nil -}}
 tolerations:
   {{- with $v.tolerations }}
@@ -22,9 +21,6 @@ tolerations:
     tolerationSeconds: 20
   {{- end }}
   {{- end }}
-{{- with $v.priorityClassName }}
-priorityClassName: {{ quote . }}
-{{- end }}
 {{- with include "xihan-app.textMap" (list $v.nodeSelector) }}
 nodeSelector:
   {{- nindent 2 . }}
@@ -36,11 +32,12 @@ topologySpreadConstraints:
     whenUnsatisfiable: ScheduleAnyway
     matchLabelKeys: [pod-template-hash]
     labelSelector:
-      {{- toYaml $ownPods | nindent 6 }}
+      matchLabels:
+        {{- include "xihan-app.selector" . | nindent 8 }}
 {{- else if $v.topologySpreadConstraints }}
 topologySpreadConstraints:
   {{- range deepCopy $v.topologySpreadConstraints }}
-  {{- $_ := set . "labelSelector" (.labelSelector | default $ownPods) }}
+  {{- $_ := set . "labelSelector" (.labelSelector | default (dict "matchLabels" (include "xihan-app.selector" $ | fromYaml))) }}
   {{- include "xihan-app.yaml" (list .) | nindent 2 }}
   {{- end }}
 {{- end }}
@@ -63,7 +60,8 @@ affinity:
           matchLabelKeys: [pod-template-hash]
           {{- end }}
           labelSelector:
-            {{- toYaml $ownPods | nindent 12 }}
+            matchLabels:
+              {{- include "xihan-app.selector" . | nindent 14 }}
   {{- end }}
 {{- end }}
 {{- end }}

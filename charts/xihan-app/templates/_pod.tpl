@@ -9,7 +9,7 @@
 {{- end -}}
 metadata:
   labels:
-    {{- include "xihan-app.labels" (dict "root" . "labels" $v.podLabels) | nindent 4 }}
+    {{- include "xihan-app.labels" (dict "root" . "labels" $v.podLabels) | trim | nindent 4 }}
   {{- with include "xihan-app.textMap" (list $v.podAnnotations $files) }}
   annotations:
     {{- nindent 4 . }}
@@ -18,13 +18,10 @@ spec:
   serviceAccountName: {{ include "xihan-app.account" . | quote }}
   automountServiceAccountToken: {{ include "xihan-app.hasToken" . | default false }}
   terminationGracePeriodSeconds: {{ include "xihan-app.gracePeriod" . }}
-  {{- include "xihan-app.yaml" (dict "securityContext" $v.podSecurityContext) | nindent 2 }}
+  {{- $fields := set (pick $v "imagePullSecrets" "priorityClassName") "securityContext" $v.podSecurityContext }}
+  {{- include "xihan-app.fields" $fields | nindent 2 }}
   {{- with include "xihan-app.yaml" $v.extraPodSpec }}
   {{- nindent 2 . }}
-  {{- end }}
-  {{- with $v.imagePullSecrets }}
-  imagePullSecrets:
-    {{- include "xihan-app.yaml" . | nindent 4 }}
   {{- end }}
   {{- include "xihan-app.placement" . | nindent 2 }}
   {{- with include "xihan-app.initContainers" . }}
@@ -45,28 +42,17 @@ spec:
           containerPort: {{ int . }}
         {{- end }}
         {{- end }}
-      {{- $startupPeriod := $v.probes.startupPeriodSeconds | default $v.probes.periodSeconds | int }}
-      startupProbe:
+      {{- range $probe := list "startup" "readiness" "liveness" }}
+      {{- $isStartup := eq $probe "startup" }}
+      {{- $period := and $isStartup $v.probes.startupPeriodSeconds | default $v.probes.periodSeconds | int }}
+      {{ $probe }}Probe:
         httpGet:
-          path: {{ $v.probes.startupPath | default "/health/startup" | quote }}
+          path: {{ include "xihan-app.probePath" (list $ $probe) | quote }}
           port: http
-        periodSeconds: {{ $startupPeriod }}
+        periodSeconds: {{ $period }}
         timeoutSeconds: {{ int $v.probes.timeoutSeconds }}
-        failureThreshold: {{ div (add $v.probes.startupSeconds $startupPeriod -1) $startupPeriod }}
-      readinessProbe:
-        httpGet:
-          path: {{ $v.probes.readinessPath | default "/health/ready" | quote }}
-          port: http
-        periodSeconds: {{ int $v.probes.periodSeconds }}
-        timeoutSeconds: {{ int $v.probes.timeoutSeconds }}
-        failureThreshold: 3
-      livenessProbe:
-        httpGet:
-          path: {{ $v.probes.livenessPath | default "/health/live" | quote }}
-          port: http
-        periodSeconds: {{ int $v.probes.periodSeconds }}
-        timeoutSeconds: {{ int $v.probes.timeoutSeconds }}
-        failureThreshold: 3
+        failureThreshold: {{ ternary (div (add $v.probes.startupSeconds $period -1) $period) 3 $isStartup }}
+      {{- end }}
       {{- /* Only the Go runtime keeps serving after SIGTERM while endpoints catch up. Others sleep, out of the 5 s margin. */}}
       {{- $needsSleep := and (eq $v.shutdown.preStopSeconds nil) (ne (include "xihan-app.runtime" .) "go") }}
       {{- with ternary 3 $v.shutdown.preStopSeconds $needsSleep }}
@@ -87,8 +73,14 @@ tells an edit of its own files from the files of another version.
 {{- $config := .Values.config | default dict }}
 {{- $mountsOwnConfigMap := and (include "xihan-app.configMap" .) (not $config.existingConfigMap) (not $config.restartOnChange) }}
 {{- if and $mountsOwnConfigMap (eq (include "xihan-app.runtime" .) "go") }}
-  {{- include "xihan-app.pod" . | fromYaml | toJson | sha256sum | trunc 12 }}
+  {{- include "xihan-app.pod" . | sha256sum | trunc 12 }}
 {{- end }}
+{{- end }}
+
+{{- /* Takes the root context and a probe's name. */}}
+{{- define "xihan-app.probePath" }}
+{{- $defaults := dict "startup" "/health/startup" "readiness" "/health/ready" "liveness" "/health/live" }}
+{{- get (first .).Values.probes (print (last .) "Path") | default (get $defaults (last .)) }}
 {{- end }}
 
 {{- define "xihan-app.gracePeriod" }}

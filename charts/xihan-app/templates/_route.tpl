@@ -1,22 +1,18 @@
 {{- /* The spec of an HTTPRoute or a GRPCRoute. Takes root, route, port and kind. */}}
 {{- define "xihan-app.routeSpec" }}
-{{- $spec := pick .route "parentRefs" "hostnames" "rules" | include "xihan-app.json" | fromJson }}
-{{- if not $spec.rules }}{{ $_ := set $spec "rules" (list dict) }}{{ end }}
+{{- $spec := pick .route "parentRefs" "hostnames" "rules" | include "xihan-app.withoutNulls" | fromJson }}
+{{- if not $spec.parentRefs }}
+  {{- fail (printf "the %s has no parentRefs, so no Gateway would serve it: add one such as {name: my-gateway}" .kind) }}
+{{- end }}
+{{- $_ := set $spec "rules" ($spec.rules | default (list dict)) }}
 {{- range $spec.rules }}
   {{- /* Gateway API forbids a backend beside a redirect. */}}
-  {{- $needsBackend := not (hasKey . "backendRefs") }}
-  {{- range .filters }}{{ if .requestRedirect }}{{ $needsBackend = false }}{{ end }}{{ end }}
-  {{- if $needsBackend }}{{ $_ := set . "backendRefs" (list (dict "name" (include "xihan-app.name" $.root) "port" $.port)) }}{{ end }}
-{{- end }}
-{{- include "xihan-app.addRouteDefaults" (dict "node" $spec "path" .kind "defaults" (include "xihan-app.routeDefaults" . | fromYaml)) -}}
-parentRefs: {{ include "xihan-app.json" $spec.parentRefs }}
-{{- with $spec.hostnames }}
-hostnames: {{ toJson . }}
-{{- end }}
-rules:
-  {{- range $spec.rules }}
-  - {{ include "xihan-app.json" . }}
+  {{- if not (or (hasKey . "backendRefs") (contains `"requestRedirect":` (toJson .filters))) }}
+    {{- $_ := set . "backendRefs" (list (dict "name" (include "xihan-app.name" $.root) "port" $.port)) }}
   {{- end }}
+{{- end }}
+{{- include "xihan-app.addRouteDefaults" (list $spec .kind (include "xihan-app.routeDefaults" . | fromYaml)) }}
+{{- include "xihan-app.fields" $spec }}
 {{- end }}
 
 {{- /* What the CRDs would add, by how a field's path ends. Left out of a list's item, it shows as drift in GitOps tools. */}}
@@ -37,16 +33,24 @@ sessionPersistence: {type: Cookie}
 cookieConfig: {lifetimeType: Session}
 {{- end }}
 
-{{- /* Takes node, path and defaults, and changes node in place. */}}
+{{- /* Takes a node, its path and the defaults, and changes the node in place. */}}
 {{- define "xihan-app.addRouteDefaults" }}
-{{- if kindIs "map" .node }}
-  {{- range $ending, $fields := .defaults }}
-    {{- if hasSuffix $ending $.path }}
-      {{- range $field, $value := $fields }}{{ if not (hasKey $.node $field) }}{{ $_ := set $.node $field (deepCopy $value) }}{{ end }}{{ end }}
+{{- $node := first . }}
+{{- $path := index . 1 }}
+{{- if kindIs "map" $node }}
+  {{- range $ending, $fields := last . }}
+    {{- range $field, $value := $fields }}
+      {{- if and (hasSuffix $ending $path) (not (hasKey $node $field)) }}
+        {{- $_ := set $node $field (deepCopy $value) }}
+      {{- end }}
     {{- end }}
   {{- end }}
-  {{- range $field, $child := .node }}{{ include "xihan-app.addRouteDefaults" (dict "node" $child "path" (print $.path "." $field) "defaults" $.defaults) }}{{ end }}
-{{- else if kindIs "slice" .node }}
-  {{- range .node }}{{ include "xihan-app.addRouteDefaults" (dict "node" . "path" $.path "defaults" $.defaults) }}{{ end }}
+  {{- range $field, $child := $node }}
+    {{- include "xihan-app.addRouteDefaults" (list $child (print $path "." $field) (last $)) }}
+  {{- end }}
+{{- else if kindIs "slice" $node }}
+  {{- range $node }}
+    {{- include "xihan-app.addRouteDefaults" (list . $path (last $)) }}
+  {{- end }}
 {{- end }}
 {{- end }}

@@ -2,27 +2,44 @@
 
 {{- /* Takes a map or a list, and prints its entries as YAML, without the fields that are null. */}}
 {{- define "xihan-app.yaml" }}
-{{- include "xihan-app.withoutNulls" . | mustFromJson | include "xihan-app.exactYaml" | trim }}
+{{- include "xihan-app.withoutNulls" . | mustFromJson | include "xihan-app.exactYaml" }}
+{{- end }}
+
+{{- /* The same for a map, but it leaves out the fields that are empty. */}}
+{{- define "xihan-app.fields" }}
+{{- $fields := . }}
+{{- range $field, $value := . }}
+  {{- if not $value }}
+    {{- $fields = omit $fields $field }}
+  {{- end }}
+{{- end }}
+{{- include "xihan-app.yaml" $fields }}
 {{- end }}
 
 {{- /*
-Takes a map or a list, and prints each entry on new lines. Block YAML loses some text: control characters,
-blank lines at the end, and a literal "<no value>", which Helm deletes. An entry that would not read back is printed as JSON.
+Takes a map or a list, and prints its entries. Block YAML can lose text that is not plain ASCII: control characters, blank
+lines at the end, and "<no value>", which Helm deletes. There, an entry that would not read back is printed as JSON.
 */}}
 {{- define "xihan-app.exactYaml" }}
-{{- $isMap := kindIs "map" . }}
-{{- range $key, $value := . }}
-  {{- $entry := ternary (dict (toString $key) $value) (list $value) $isMap }}
-  {{- $yaml := toYaml $entry | replace "<no value>" "" | trim }}
-  {{- $readBack := print "entry:" (nindent 2 $yaml) "\n" | fromYaml }}
-  {{- if ne (toJson $readBack.entry) (toJson $entry) }}
-    {{- $yaml = print (ternary (print (toJson $key) ": ") "- " $isMap) (toJson $value) }}
-    {{- /* JSON leaves these bare, and YAML refuses or folds them. */}}
-    {{- range regexFindAll `[\x7f-\x9f\x{feff}\x{fffe}\x{ffff}]` $yaml -1 | uniq }}
-      {{- $yaml = replace . (quote . | trimAll `"`) $yaml }}
+{{- if and . (not (regexMatch `[^ -~]|\\` (toJson .))) }}
+  {{- toYaml . }}
+{{- else }}
+  {{- $isMap := kindIs "map" . }}
+  {{- $entries := list }}
+  {{- range $key, $value := . }}
+    {{- $entry := ternary (dict (toString $key) $value) (list $value) $isMap }}
+    {{- $yaml := toYaml $entry | replace "<no value>" "" | trim }}
+    {{- $readBack := print "entry:" (nindent 2 $yaml) "\n" | fromYaml }}
+    {{- if ne (toJson $entry) (toJson $readBack.entry) }}
+      {{- $yaml = print (ternary (print (toJson $key) ": ") "- " $isMap) (toJson $value) }}
+      {{- /* JSON leaves these bare, and YAML refuses or folds them. */}}
+      {{- range regexFindAll `[\x7f-\x9f\x{feff}\x{fffe}\x{ffff}]` $yaml -1 | uniq }}
+        {{- $yaml = replace . (quote . | trimAll `"`) $yaml }}
+      {{- end }}
     {{- end }}
+    {{- $entries = append $entries $yaml }}
   {{- end }}
-  {{- nindent 0 $yaml }}
+  {{- join "\n" $entries }}
 {{- end }}
 {{- end }}
 
@@ -48,7 +65,7 @@ blank lines at the end, and a literal "<no value>", which Helm deletes. An entry
     {{- end }}
   {{- end }}
 {{- end }}
-{{- include "xihan-app.exactYaml" $texts | trim }}
+{{- include "xihan-app.exactYaml" $texts }}
 {{- end }}
 
 {{- /* Takes any text, and prints it as one quoted string. */}}

@@ -20,7 +20,10 @@ spec:
     type: {{ $v.strategy.type }}
     {{- if eq $v.strategy.type "RollingUpdate" }}
     rollingUpdate:
-      {{- include "xihan-app.yaml" $v.strategy.rollingUpdate | nindent 6 }}
+      maxUnavailable: {{ ($v.strategy.rollingUpdate).maxUnavailable | default 0 | toYaml }}
+      {{- if ne ($v.strategy.rollingUpdate).maxSurge nil }}
+      maxSurge: {{ toYaml $v.strategy.rollingUpdate.maxSurge }}
+      {{- end }}
     {{- end }}
   selector:
     matchLabels:

@@ -1,4 +1,4 @@
 {{- range .Values.extraObjects }}
 ---
-{{ toJson . | include "xihan-app.jsonAsYaml" }}
+{{ include "xihan-app.exactYaml" . }}
 {{- end }}

@@ -4,5 +4,6 @@ kind: GRPCRoute
 metadata:
   {{- include "xihan-app.metadata" (dict "root" . "annotations" .Values.grpcRoute.annotations) | nindent 2 }}
 spec:
-  {{- include "xihan-app.routeSpec" (dict "root" . "kind" "GRPCRoute" "route" .Values.grpcRoute "port" (.Values.service.grpcPort | default .Values.ports.grpc)) | nindent 2 }}
+  {{- $port := .Values.service.grpcPort | default .Values.ports.grpc }}
+  {{- include "xihan-app.routeSpec" (dict "root" . "kind" "GRPCRoute" "route" .Values.grpcRoute "port" $port) | nindent 2 }}
 {{- end }}

@@ -20,10 +20,11 @@ spec:
           type: Utilization
           averageUtilization: {{ $scaling.cpuPercent | default 70 | int }}
     {{- end }}
-    {{- range $scaling.metrics }}
-    - {{ include "xihan-app.json" . }}
+    {{- with $scaling.metrics }}
+    {{- include "xihan-app.yaml" . | nindent 4 }}
     {{- end }}
   {{- with $scaling.behavior }}
-  behavior: {{ include "xihan-app.json" . }}
+  behavior:
+    {{- include "xihan-app.yaml" . | nindent 4 }}
   {{- end }}
 {{- end }}

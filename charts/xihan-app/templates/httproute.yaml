@@ -4,5 +4,6 @@ kind: HTTPRoute
 metadata:
   {{- include "xihan-app.metadata" (dict "root" . "annotations" .Values.httpRoute.annotations) | nindent 2 }}
 spec:
-  {{- include "xihan-app.routeSpec" (dict "root" . "kind" "HTTPRoute" "route" .Values.httpRoute "port" (.Values.service.port | default .Values.ports.http)) | nindent 2 }}
+  {{- $port := .Values.service.port | default .Values.ports.http }}
+  {{- include "xihan-app.routeSpec" (dict "root" . "kind" "HTTPRoute" "route" .Values.httpRoute "port" $port) | nindent 2 }}
 {{- end }}

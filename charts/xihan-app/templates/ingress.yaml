@@ -5,12 +5,7 @@ kind: Ingress
 metadata:
   {{- include "xihan-app.metadata" (dict "root" . "annotations" $ingress.annotations) | nindent 2 }}
 spec:
-  {{- with $ingress.className }}
-  ingressClassName: {{ quote . }}
-  {{- end }}
-  {{- with $ingress.tls }}
-  tls: {{ include "xihan-app.json" . }}
-  {{- end }}
+  {{- include "xihan-app.fields" (dict "ingressClassName" $ingress.className "tls" $ingress.tls) | nindent 2 }}
   rules:
     {{- range $ingress.hosts }}
     - host: {{ .host | default "" | quote }}
@@ -19,15 +14,9 @@ spec:
           {{- range .paths | default (list dict) }}
           - path: {{ .path | default "/" | include "xihan-app.text" }}
             pathType: {{ .pathType | default "Prefix" }}
-            {{- if .backend }}
-            backend: {{ include "xihan-app.json" .backend }}
-            {{- else }}
+            {{- $own := dict "service" (dict "name" (include "xihan-app.name" $) "port" (dict "name" (.port | default "http"))) }}
             backend:
-              service:
-                name: {{ include "xihan-app.name" $ | quote }}
-                port:
-                  name: {{ .port | default "http" | quote }}
-            {{- end }}
+              {{- .backend | default $own | include "xihan-app.yaml" | nindent 14 }}
           {{- end }}
     {{- end }}
 {{- end }}

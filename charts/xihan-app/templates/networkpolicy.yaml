@@ -1,5 +1,6 @@
 {{- $policy := .Values.networkPolicy | default dict }}
 {{- if $policy.enabled }}
+{{- $callers := $policy.from | default (list (dict "podSelector" dict)) -}}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -19,21 +20,20 @@ spec:
         - port: {{ int .Values.ports.http }}
         - port: http
         {{- range .Values.service.extraPorts }}
-        - {{ dict "port" (.targetPort | default .port) "protocol" .protocol | include "xihan-app.json" }}
+        {{- list (dict "port" (.targetPort | default .port) "protocol" .protocol) | include "xihan-app.yaml" | nindent 8 }}
         {{- end }}
       from:
-        {{- range $policy.from | default (list (dict "podSelector" dict)) }}
-        - {{ include "xihan-app.json" . }}
-        {{- end }}
+        {{- include "xihan-app.yaml" $callers | nindent 8 }}
         - podSelector:
             matchLabels: {xihan.test: {{ include "xihan-app.name" . | quote }}}
     {{- with .Values.ports.admin }}
     - ports:
         - port: {{ int . }}
-      from: {{ coalesce $policy.adminFrom $policy.from (list (dict "podSelector" dict)) | include "xihan-app.json" }}
+      from:
+        {{- $policy.adminFrom | default $callers | include "xihan-app.yaml" | nindent 8 }}
     {{- end }}
-    {{- range $policy.extraIngress }}
-    - {{ include "xihan-app.json" . }}
+    {{- with $policy.extraIngress }}
+    {{- include "xihan-app.yaml" . | nindent 4 }}
     {{- end }}
   {{- if ne $policy.egress nil }}
   egress:
@@ -57,8 +57,8 @@ spec:
         {{- end }}
       {{- end }}
     {{- end }}
-    {{- range $policy.egress }}
-    - {{ include "xihan-app.json" . }}
+    {{- with $policy.egress }}
+    {{- include "xihan-app.yaml" . | nindent 4 }}
     {{- end }}
   {{- end }}
 {{- end }}

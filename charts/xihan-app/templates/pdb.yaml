@@ -1,17 +1,15 @@
 {{- $budget := .Values.podDisruptionBudget }}
-{{- $figure := pick $budget "minAvailable" "maxUnavailable" | include "xihan-app.json" | fromJson }}
+{{- $figure := pick $budget "minAvailable" "maxUnavailable" | include "xihan-app.withoutNulls" | fromJson }}
 {{- $least := (.Values.scaling).min | default (include "xihan-app.replicas" .) }}
 {{- /* An outside autoscaler may go down to one Pod, where minAvailable would block node drains. */}}
-{{- if and (not $least) (not $figure) }}{{ $figure = dict "maxUnavailable" 1 }}{{ end }}
-{{- if and $budget.enabled (or $figure (gt (int $least) 1)) }}
+{{- $default := dict (empty $least | ternary "maxUnavailable" "minAvailable") 1 }}
+{{- if and $budget.enabled (or $figure (empty $least) (gt (int $least) 1)) }}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
   {{- include "xihan-app.metadata" (dict "root" .) | nindent 2 }}
 spec:
-  {{- range $field, $value := $figure | default (dict "minAvailable" 1) }}
-  {{ $field }}: {{ toJson $value }}
-  {{- end }}
+  {{- $figure | default $default | toYaml | nindent 2 }}
   {{- with $budget.unhealthyPodEvictionPolicy }}
   unhealthyPodEvictionPolicy: {{ . }}
   {{- end }}

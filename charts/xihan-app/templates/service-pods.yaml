@@ -1,17 +1,15 @@
-{{- /* Lists every Pod in DNS, for `helm test`. It is headless, so that no load balancer or node port can reach the admin port. */}}
-{{- if or .Values.ports.admin (eq (include "xihan-app.runtime" .) "go") }}
+{{- /* It is headless, so that no load balancer or node port can reach the admin port. */}}
+{{- with .Values.ports.admin -}}
 apiVersion: v1
 kind: Service
 metadata:
-  {{- include "xihan-app.metadata" (dict "root" . "name" (include "xihan-app.podsService" .)) | nindent 2 }}
+  {{- include "xihan-app.metadata" (dict "root" $ "name" (include "xihan-app.podsService" $)) | nindent 2 }}
 spec:
   clusterIP: None
   selector:
-    {{- include "xihan-app.selector" . | nindent 4 }}
-  {{- with .Values.ports.admin }}
+    {{- include "xihan-app.selector" $ | nindent 4 }}
   ports:
     - name: admin
       port: {{ int . }}
       targetPort: admin
-  {{- end }}
 {{- end }}

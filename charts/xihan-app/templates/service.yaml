@@ -4,10 +4,9 @@ kind: Service
 metadata:
   {{- include "xihan-app.metadata" (dict "root" . "annotations" $service.annotations) | nindent 2 }}
 spec:
-  {{- range $field, $value := pick $service "type" "externalTrafficPolicy" "loadBalancerSourceRanges" }}
-  {{- with $value }}
-  {{ $field }}: {{ include "xihan-app.json" . }}
-  {{- end }}
+  {{- include "xihan-app.fields" (pick $service "type" "externalTrafficPolicy" "loadBalancerSourceRanges") | nindent 2 }}
+  {{- with include "xihan-app.yaml" $service.extraSpec }}
+  {{- nindent 2 . }}
   {{- end }}
   selector:
     {{- include "xihan-app.selector" . | nindent 4 }}
@@ -27,7 +26,7 @@ spec:
   targetPort: grpc
   appProtocol: kubernetes.io/h2c
 {{- end }}
-{{- range .Values.service.extraPorts }}
-- {{ include "xihan-app.json" . }}
+{{- with .Values.service.extraPorts }}
+{{ include "xihan-app.yaml" . }}
 {{- end }}
 {{- end }}

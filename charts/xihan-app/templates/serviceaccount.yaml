@@ -2,5 +2,6 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  {{- include "xihan-app.metadata" (dict "root" . "name" (include "xihan-app.account" .) "annotations" .Values.serviceAccount.annotations) | nindent 2 }}
+  {{- $name := include "xihan-app.account" . }}
+  {{- include "xihan-app.metadata" (dict "root" . "name" $name "annotations" .Values.serviceAccount.annotations) | nindent 2 }}
 {{- end }}

@@ -12,21 +12,12 @@ spec:
   {{- /* The job would be named after the headless Service. */}}
   jobLabel: app.kubernetes.io/name
   {{- end }}
+  {{- /* The CRD's default, which GitOps tools would otherwise show as drift. */}}
+  {{- $endpoint := pick $monitor "path" "interval" "scrapeTimeout" "relabelings" "metricRelabelings" | deepCopy }}
+  {{- range concat ($endpoint.relabelings | default list) ($endpoint.metricRelabelings | default list) }}
+    {{- $_ := set . "action" (.action | default "replace") }}
+  {{- end }}
   endpoints:
-    - port: {{ if .Values.ports.admin }}admin{{ else }}http{{ end }}
-      {{- range $field, $value := pick $monitor "path" "interval" "scrapeTimeout" }}
-      {{- with $value }}
-      {{ $field }}: {{ include "xihan-app.text" . }}
-      {{- end }}
-      {{- end }}
-      {{- range $field, $rules := pick $monitor "relabelings" "metricRelabelings" }}
-      {{- with $rules }}
-      {{ $field }}:
-        {{- range deepCopy . }}
-        {{- /* The CRD's default, which GitOps tools would otherwise show as drift. */}}
-        {{- if not .action }}{{ $_ := set . "action" "replace" }}{{ end }}
-        - {{ include "xihan-app.json" . }}
-        {{- end }}
-      {{- end }}
-      {{- end }}
+    - port: {{ empty .Values.ports.admin | ternary "http" "admin" }}
+      {{- include "xihan-app.fields" $endpoint | nindent 6 }}
 {{- end }}
