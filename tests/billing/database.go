@@ -21,7 +21,8 @@ func newPool(bindings binding.Set) (*pgxpool.Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	pool.MaxConnLifetime, pool.MaxConnLifetimeJitter = 20*time.Second, 5*time.Second
+	pool.MaxConnLifetime = 20 * time.Second
+	pool.MaxConnLifetimeJitter = 5 * time.Second
 	pool.BeforeConnect = func(_ context.Context, next *pgx.ConnConfig) error {
 		db, err := bindings.Get("db", "uri")
 		if err != nil {

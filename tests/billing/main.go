@@ -47,7 +47,7 @@ type service struct {
 	log      *slog.Logger
 	options  *config.Section[Options]
 	stopping <-chan struct{}
-	// wake tells this Pod's worker of a new charge. It is only a hint: the queue is the table.
+	// wake tells this Pod's consumer of a new charge. It is only a hint: the queue is the table.
 	wake   chan struct{}
 	booked prometheus.Counter
 }
@@ -66,15 +66,23 @@ func setup(app *xihan.App) error {
 	}
 	registry := prometheus.NewRegistry()
 	s := &service{
-		db: db, log: app.Log, options: options, stopping: app.Stopping(), wake: make(chan struct{}, 1),
+		db:       db,
+		log:      app.Log,
+		options:  options,
+		stopping: app.Stopping(),
+		wake:     make(chan struct{}, 1),
 		booked: promauto.With(registry).NewCounter(prometheus.CounterOpts{
-			Name: "billing_charges_booked_total", Help: "Charges that this Pod has booked.",
+			Name: "billing_charges_booked_total",
+			Help: "Charges that this Pod has booked.",
 		}),
 	}
 
 	app.Command("migrate", s.migrate)
 
-	app.Add(lifecycle.Feature{Name: "database", Stop: func(context.Context) error { db.Close(); return nil }})
+	app.Add(lifecycle.Feature{Name: "database", Stop: func(context.Context) error {
+		db.Close()
+		return nil
+	}})
 	app.Check("database", db.Ping)
 	app.Handle(s.routes())
 	app.Consume("bookkeeper", s.consume)
