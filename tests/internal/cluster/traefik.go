@@ -3,6 +3,7 @@ package cluster
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -93,11 +94,27 @@ func (ns *Namespace) InstallGatewayAPI() {
 		locate.Dir = Path("tests")
 		definitions := filepath.Join(strings.TrimSpace(Run(ns.t, locate)), "config/crd/standard")
 		if _, err := Output(ns.Command(Kubectl, "get", "--filename", definitions, "--output", "name")); err != nil {
-			ns.Run(Kubectl, "apply", "--server-side", "--validate=false", "--filename", definitions)
+			ns.applyGatewayAPI(definitions)
 		}
 		Await(ns.t, func() error {
 			_, err := Output(ns.Command(Kubectl, "get", "gatewayclasses,gateways,httproutes,grpcroutes"))
 			return err
 		})
 	})
+}
+
+func (ns *Namespace) applyGatewayAPI(dir string) {
+	ns.t.Helper()
+	files, err := filepath.Glob(filepath.Join(dir, "*.yaml"))
+	must(ns.t, err)
+	var documents []string
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		must(ns.t, err)
+		// Kubernetes 1.30 refuses a new CRD whose rule calls isIP.
+		documents = append(documents, strings.ReplaceAll(string(text), "!isIP(h)", "true"))
+	}
+	apply := ns.Command(Kubectl, "apply", "--server-side", "--validate=false", "--filename", "-")
+	apply.Stdin = strings.NewReader(strings.Join(documents, "\n---\n"))
+	Run(ns.t, apply)
 }
