@@ -5,8 +5,10 @@ package kind_test
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,20 +16,15 @@ import (
 	"github.com/xihan-app/xihan-app/tests/internal/cluster"
 )
 
-const (
-	helmCheck = "sample-check"
-	// helmNewObjects makes the app depend on a Secret, an account and a key, none of which exists before the release is applied.
-	helmNewObjects = `
-serviceAccount: {name: renamed}
-bindings: {db: {}}
-extraEnv: [{name: Fixture__Count, valueFrom: {secretKeyRef: {name: sample-db, key: count}}}]
-extraObjects: [{apiVersion: v1, kind: Secret, metadata: {name: sample-db}, stringData: {uri: "postgres://db", count: "3"}}]
-`
-)
+// helmCheck begins the names of the check's objects.
+const helmCheck = "sample-check"
 
 // fixtureWith is the values that run the fixture on one config file.
-func fixtureWith(settings string) string {
-	return "image: {repository: localhost/xihan-fixture}\nconfig: {contents: {appsettings.Production.json: " + settings + "}}\n"
+func fixtureWith(settings string) string { return taggedFixtureWith("dev", settings) }
+
+func taggedFixtureWith(tag, settings string) string {
+	return "image: {repository: localhost/xihan-fixture, tag: " + tag + "}\n" +
+		"config: {contents: {appsettings.Production.json: " + settings + "}}\n"
 }
 
 func fixtureWithBanner(banner string) string {
@@ -42,6 +39,14 @@ func (r *helmRelease) atomic() string {
 	return "--atomic"
 }
 
+// forceConflicts is the flags that let an upgrade overwrite an edit by hand.
+func (r *helmRelease) forceConflicts() []string {
+	if r.helm == cluster.Helm4 {
+		return []string{"--force-conflicts"}
+	}
+	return nil
+}
+
 func (r *helmRelease) liveConfig() *corev1.ConfigMap {
 	r.t.Helper()
 	found, err := r.Client.CoreV1().ConfigMaps(r.Name).Get(r.t.Context(), "sample-config", metav1.GetOptions{})
@@ -49,129 +54,201 @@ func (r *helmRelease) liveConfig() *corev1.ConfigMap {
 	return found
 }
 
-func (r *helmRelease) requireNoCheckLeft() {
+// checkLog returns the logs of the checks that failed.
+func (r *helmRelease) checkLog() string {
 	r.t.Helper()
-	require.NotContains(r.t, r.Run(cluster.Kubectl, "get", "pods,configmaps,secrets", "--output", "name"), helmCheck)
+	return r.Run(cluster.Kubectl, "logs", "--selector", "xihan.check="+sample, "--tail=-1")
+}
+
+// ranTheCheck reports whether the latest revision had the check among its hooks.
+func (r *helmRelease) ranTheCheck() bool {
+	r.t.Helper()
+	return strings.Contains(r.Run(r.helm, "get", "hooks", sample), helmCheck)
+}
+
+func (r *helmRelease) awaitNoCheckLeft() {
+	r.t.Helper()
+	cluster.Await(r.t, func() error {
+		if left := r.Run(cluster.Kubectl, "get", "jobs,pods,configmaps,secrets", "--output", "name"); strings.Contains(left, helmCheck) {
+			return fmt.Errorf("the check is still among\n%s", left)
+		}
+		return nil
+	})
+}
+
+// helmEntangled gives the app three things that the check cannot have: a claim, a directory that a migration fills, and Vault.
+// It takes the name of the claim's volume.
+const helmEntangled = `
+podAnnotations: {vault.hashicorp.com/agent-inject: "true"}
+initContainers:
+  - name: migrate
+    image: ` + cluster.BusyBoxImage + `
+    command: [sh, -c, "echo Hello >/shared/mail.txt"]
+    volumeMounts: [{name: shared, mountPath: /shared}]
+environment: {Mail__Template: /shared/mail.txt}
+extraVolumes: [{name: shared, emptyDir: {}}, {name: data, persistentVolumeClaim: {claimName: data}}]
+extraVolumeMounts: [{name: shared, mountPath: /shared}, {name: data, mountPath: /data}]
+` + helmClaim
+
+// helmClaim makes the claim "data". It takes the name of its volume, which addVolume makes.
+const helmClaim = `
+extraObjects:
+  - apiVersion: v1
+    kind: PersistentVolumeClaim
+    metadata: {name: data}
+    spec: {volumeName: %s, storageClassName: "", accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}
+`
+
+// addVolume makes a PersistentVolume that is named like the namespace.
+func (r *helmRelease) addVolume() {
+	r.t.Helper()
+	r.create(fmt.Sprintf(`
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: %s}
+spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Mi}, hostPath: {path: /var/xihan-volume, type: DirectoryOrCreate}}
+`, r.Name))
 }
 
 func TestHelmRefusesBadConfig(t *testing.T) {
 	t.Parallel()
 	eachHelm(t, func(t *testing.T, r *helmRelease) {
-		r.apply("install", fixtureWithBanner("first"))
+		r.addVolume()
+		entangled := fmt.Sprintf(helmEntangled, r.Name)
+		good := fixtureWith("{Fixture: {Banner: good}, Shop: {Price: 19}}") + entangled
+		r.apply("install", fixtureWith("{Fixture: {Banner: first}, Shop: {Price: 19}}")+entangled)
 		pod := r.AwaitReady(sample, 1)[0]
-		r.apply("upgrade", fixtureWithBanner("second"))
-		r.awaitAnswer(pod, "/banner", http.StatusOK, "second")
-		r.requireNoCheckLeft()
-		good := r.liveConfig()
+		r.apply("upgrade", good)
+		require.True(t, r.ranTheCheck())
+		r.awaitAnswer(pod, "/banner", http.StatusOK, "good")
+		r.awaitNoCheckLeft()
+		live := r.liveConfig()
 
-		t.Log("revision 3 is refused, and 4 is the automatic rollback")
-		bad := fixtureWith(`{Fixture: {Banner: never, Count: nineteen}, Logging: {LogLevel: {Default: Verbose}}}`)
-		_, err := cluster.Output(r.command("upgrade", bad, "--wait", r.atomic()))
-		require.ErrorContains(t, err, "problem: Fixture:Count")
-		require.ErrorContains(t, err, "problem: Logging:LogLevel:Default")
-		require.ErrorContains(t, err, "has been rolled back")
-
-		t.Log("a bare rollback goes to the refused revision")
-		_, err = cluster.Output(r.Command(r.helm, "rollback", sample))
-		require.ErrorContains(t, err, "problem: Fixture:Count")
-		r.Run(r.helm, "rollback", sample, "2")
-
-		_, err = cluster.Output(r.command("upgrade", fixtureWith(`{Fixture: {Banner: never, Cron: "61 * * * *"}}`)))
-		require.ErrorContains(t, err, "61 * * * *")
-
-		t.Log("an image that cannot be pulled runs into the deadline")
-		_, err = cluster.Output(r.command("upgrade", fixtureWithBanner("never"), "--set", "image.tag=missing,config.checkTimeoutSeconds=2"))
-		require.ErrorContains(t, err, helmCheck)
-		require.Equal(t, "DeadlineExceeded", r.Pod(helmCheck).Status.Reason)
-
-		require.Equal(t, good.Data, r.liveConfig().Data)
+		for _, c := range []struct {
+			name     string
+			settings string
+			want     []string
+		}{
+			{
+				name:     "values of the wrong type",
+				settings: "{Fixture: {Count: nineteen}, Shop: {Price: 19}, Logging: {LogLevel: {Default: Verbose}}}",
+				want:     []string{"problem: Fixture:Count", "problem: Logging:LogLevel:Default"},
+			},
+			{
+				name:     "a value that Validate refuses",
+				settings: "{Fixture: {Banner: never}, Shop: {Price: -19}}",
+				want:     []string{"the Price must not be negative"},
+			},
+			{
+				name:     "a misspelt key",
+				settings: "{Fixture: {Banner: never}, Shop: {Pirce: 19}}",
+				want:     []string{"Shop:Pirce", "appsettings.Production.json"},
+			},
+			{
+				name:     "a misspelt section",
+				settings: "{Fixture: {Banner: never}, Shpo: {Price: 19}}",
+				want:     []string{"Shpo", "appsettings.Production.json"},
+			},
+			{
+				name:     "a schedule that only setup reads",
+				settings: `{Fixture: {Cron: "61 * * * *"}, Shop: {Price: 19}}`,
+				want:     []string{"61 * * * *"},
+			},
+		} {
+			t.Run(c.name, func(t *testing.T) {
+				_, err := cluster.Output(r.command("upgrade", fixtureWith(c.settings)+entangled))
+				for _, text := range c.want {
+					assert.ErrorContains(t, err, text)
+				}
+			})
+		}
+		require.Equal(t, live.Data, r.liveConfig().Data)
 		require.Equal(t, []string{pod}, r.AwaitReady(sample, 1))
-		require.Equal(t, []string{"second"}, attrs(r.log.Lines(pod, "banner changed"), "banner"))
+		require.Equal(t, []string{"good"}, attrs(r.log.Lines(pod, "banner changed"), "banner"))
 
 		t.Log("the same values repair a bad edit")
 		r.editConfig(`{"Fixture": {"Count": "nineteen"}}`)
 		r.awaitAnswer(pod, "/health/config", http.StatusServiceUnavailable, "")
-		var force []string
-		if r.helm == cluster.Helm4 {
-			force = []string{"--force-conflicts"}
-		}
-		r.apply("upgrade", fixtureWithBanner("second"), force...)
+		r.apply("upgrade", good, r.forceConflicts()...)
 		r.awaitAnswer(pod, "/health/config", http.StatusOK, "")
-		r.requireNoCheckLeft()
 
-		r.apply("upgrade", fixtureWithBanner("second"))
-		require.NotContains(t, r.Run(r.helm, "get", "hooks", sample), helmCheck, "the files have not changed")
+		t.Log("a new Pod template with the same files needs no check")
+		r.apply("upgrade", good, "--set", "podLabels.team=shop")
+		require.False(t, r.ranTheCheck())
 	})
 }
 
-func TestHelmCheckPassesAGoodUpgrade(t *testing.T) {
+func TestHelmCheckMeetsThePoliciesThatTheAppMeets(t *testing.T) {
 	t.Parallel()
-	// The quota refuses a Pod that has no limits.
-	const limited = "resources: {requests: {cpu: 20m}, limits: {memory: 128Mi}}\n"
-	r := newHelmRelease(t, cluster.Helm3)
-	r.Run(cluster.Kubectl, "create", "quota", "team", "--hard", "pods=2,requests.cpu=1,limits.memory=256Mi")
-	awaitUsed := func(pods string) {
-		r.Run(cluster.Kubectl, "wait", "quota/team", "--for", "jsonpath={.status.used.pods}="+pods, "--timeout", cluster.Patience.String())
-	}
-	awaitUsed("0")
-	r.apply("install", fixtureWithBanner("first")+limited)
-	r.AwaitReady(sample, 1)
+	const values = `
+podLabels: {team: shop}
+priorityClassName: %s
+extraEnv: [{name: Mail__Password, valueFrom: {fieldRef: {fieldPath: "metadata.labels['team']"}}}]
+`
+	eachHelm(t, func(t *testing.T, r *helmRelease) {
+		r.create(fmt.Sprintf("{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: %s}, value: 0}", r.Name))
+		r.admitOnly(`object.spec.containers.all(c, has(c.readinessProbe) && has(c.livenessProbe))
+			&& has(object.metadata.ownerReferences)
+			&& has(object.metadata.labels.team)
+			&& has(object.spec.priorityClassName)`)
+		r.apply("install", fixtureWithBanner("first")+fmt.Sprintf(values, r.Name))
+		pod := r.AwaitReady(sample, 1)[0]
 
-	r.apply("upgrade", fixtureWithBanner("second")+limited+helmNewObjects, "--wait")
-	require.Contains(t, r.Run(r.helm, "get", "hooks", sample), helmCheck)
-	r.awaitAnswer(r.AwaitReady(sample, 1)[0], "/binding/db", http.StatusOK, "postgres://db")
-	r.requireNoCheckLeft()
+		// With a Host, Validate needs the variable that comes from the label.
+		r.apply("upgrade", fixtureWith("{Fixture: {Banner: second}, Mail: {Host: mail}}")+fmt.Sprintf(values, r.Name))
+		require.True(t, r.ranTheCheck())
+		r.awaitAnswer(pod, "/banner", http.StatusOK, "second")
+	})
+}
 
-	t.Log("the app fills the quota")
-	r.Run(cluster.Kubectl, "scale", "deployment", sample, "--replicas", "2")
-	r.AwaitReady(sample, 2)
-	awaitUsed("2")
-	notes := cluster.Run(t, r.command("upgrade", fixtureWithBanner("third")+limited+helmNewObjects,
-		"--set", "replicas=2,strategy.rollingUpdate.maxSurge=0,strategy.rollingUpdate.maxUnavailable=1"))
-	require.Contains(t, notes, "were not checked")
+func TestHelmCheckThatFindsNoNodeFailsAtItsDeadline(t *testing.T) {
+	t.Parallel()
+	const tooLarge = "resources: {requests: {cpu: 1000}}\n"
+	eachHelm(t, func(t *testing.T, r *helmRelease) {
+		r.apply("install", fixtureWithBanner("first")+tooLarge)
+		_, err := cluster.Output(r.command("upgrade", fixtureWithBanner("second")+tooLarge, "--set", "config.checkTimeoutSeconds=3", "--timeout", "1m"))
+		require.ErrorContains(t, err, "pre-upgrade hooks failed")
+		// Helm 4 does not say why a Job failed.
+		require.Contains(t, r.Run(cluster.Kubectl, "describe", "jobs", "--selector", "xihan.check="+sample), "DeadlineExceeded")
+		require.Contains(t, r.liveConfig().Data["appsettings.Production.json"], "first")
 
-	t.Log("a rollback cannot know that, and docs/upgrades.md gives the way out")
-	_, err := cluster.Output(r.Command(r.helm, "rollback", sample, "2"))
-	require.ErrorContains(t, err, "exceeded quota")
-	r.Run(r.helm, "rollback", sample, "2", "--no-hooks")
+		r.apply("upgrade", fixtureWithBanner("second")+tooLarge, "--set", "config.check=false")
+		require.Contains(t, r.liveConfig().Data["appsettings.Production.json"], "second")
+	})
+}
+
+func TestHelmTemplateCanBeAppliedAgainWithOtherConfig(t *testing.T) {
+	t.Parallel()
+	eachHelm(t, func(t *testing.T, r *helmRelease) {
+		apply := func(values string) {
+			manifest := cluster.Run(t, r.command("template", values))
+			r.Run(cluster.Kubectl, "apply", "--warnings-as-errors", "--filename", r.file(manifest))
+		}
+		apply(fixtureWithBanner("first"))
+		pod := r.AwaitReady(sample, 1)[0]
+
+		apply(fixtureWithBanner("second"))
+		r.awaitAnswer(pod, "/banner", http.StatusOK, "second")
+
+		apply(fixtureWithBanner("second") + "environment: {Fixture__Banner: third}")
+		r.awaitAnswer(r.awaitReplacement(pod), "/banner", http.StatusOK, "third")
+	})
 }
 
 // Argo CD renders with `helm template`, and runs the pre-upgrade hooks before it has applied anything else.
-func TestHelmCheckRunsInAnEmptyNamespace(t *testing.T) {
+func TestHelmCheckPassesInAnEmptyNamespace(t *testing.T) {
 	t.Parallel()
 	const absent = `
 bindings: {db: {}}
 envFrom: [{secretRef: {name: from-an-operator}}]
-extraEnv: [{name: LOGIN, valueFrom: {secretKeyRef: {name: mail, key: login}}}]
+extraEnv: [{name: Mail__Password, valueFrom: {secretKeyRef: {name: mail, key: password}}}]
 extraVolumes: [{name: data, persistentVolumeClaim: {claimName: data}}]
 extraVolumeMounts: [{name: data, mountPath: /data}]
 `
-	for name, c := range map[string]struct {
-		settings string
-		phase    corev1.PodPhase
-		log      string
-	}{
-		"good files": {"{Fixture: {Count: 19}}", corev1.PodSucceeded, "config check passed"},
-		"bad files":  {"{Fixture: {Count: nineteen}}", corev1.PodFailed, "problem: Fixture:Count"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			r := newHelmRelease(t, cluster.Helm3)
-			r.Run(cluster.Kubectl, "create", "secret", "generic", "mail", "--from-literal", "login=shop")
-			hooks := cluster.Run(t, r.command("template", fixtureWith(c.settings)+absent, "--show-only", "templates/check.yaml"))
-			r.Run(cluster.Kubectl, "create", "--warnings-as-errors", "--filename", r.file(hooks))
-			cluster.Await(t, func() error {
-				if phase := r.Pod(helmCheck).Status.Phase; phase != c.phase {
-					return fmt.Errorf("the check is %s, want %s", phase, c.phase)
-				}
-				return nil
-			})
-			log := r.Run(cluster.Kubectl, "logs", helmCheck)
-			require.Contains(t, log, c.log)
-			require.Contains(t, log, "partial check: nothing is at /needs/secret.from-an-operator")
-			require.NotContains(t, log, "secret.mail")
-		})
-	}
+	r := newHelmRelease(t, cluster.Helm3)
+	hooks := cluster.Run(t, r.command("template", fixtureWith("{Mail: {Host: mail}}")+absent, "--show-only", "templates/check.yaml"))
+	r.Run(cluster.Kubectl, "create", "--warnings-as-errors", "--filename", r.file(hooks))
+	r.Run(cluster.Kubectl, "wait", "jobs", "--all", "--for", "condition=Complete", "--timeout", cluster.Patience.String())
 }
 
 func TestHelmRestartOnChangeLeavesOldPodsTheirFiles(t *testing.T) {

@@ -3,7 +3,7 @@
 package kind_test
 
 import (
-	"net/http"
+	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
@@ -26,43 +26,63 @@ func requireNoneLost(t *testing.T, traffic *cluster.Load) {
 	require.Zero(t, report.Fresh.Failed+report.KeepAlive.Failed, report.Errors)
 }
 
-func TestHelmUpgradesAndRollsBackTheReleasedChart(t *testing.T) {
+func TestHelmUpgradesAndRollsBackEachRelease(t *testing.T) {
 	t.Parallel()
-	cluster.Release010.Load(t)
-	released := cluster.Release010.Checkout(t)
-	const newBanner = `config.contents.appsettings\.Production\.json.Sample.Banner=new`
-	eachHelm(t, func(t *testing.T, r *helmRelease) {
-		values := []string{"--values", filepath.Join(released, "sample/values.yaml"), "--set", "probes.startupPeriodSeconds=1,image.tag=0.1.0"}
-		requireBanner := func(want string) {
-			t.Helper()
-			for _, pod := range r.awaitRollout() {
-				r.refreshMounts(pod)
-				r.awaitAnswer(pod, "/banner", http.StatusOK, want)
-			}
+	for _, release := range cluster.Releases {
+		t.Run(release.Version, func(t *testing.T) {
+			t.Parallel()
+			release.Load(t)
+			eachHelm(t, func(t *testing.T, r *helmRelease) { upgradeAndRollBack(t, r, release) })
+		})
+	}
+}
+
+func upgradeAndRollBack(t *testing.T, r *helmRelease, release *cluster.Release) {
+	const settings = `--set=config.contents.appsettings\.Production\.json.`
+	checkout := release.Checkout(t)
+	oldChart := filepath.Join(checkout, "charts/xihan-app")
+	upgrade := func(chart string, args ...string) *exec.Cmd {
+		return r.Command(r.helm, append([]string{
+			"upgrade", "--install", sample, chart, "--values", filepath.Join(checkout, "sample/values.yaml"),
+			"--set", "probes.startupPeriodSeconds=1,image.tag=" + release.Version,
+		}, args...)...)
+	}
+	requireBanner := func(want string) {
+		t.Helper()
+		for _, pod := range r.awaitRollout() {
+			r.awaitBanner(pod, want)
 		}
-		r.Run(r.helm, append([]string{"install", sample, filepath.Join(released, "charts/xihan-app")}, values...)...)
-		requireBanner("Hello from the ConfigMap")
-		traffic := r.StartLoad(sample, steadyLoadOn("/config"))
+	}
+	cluster.Run(t, upgrade(oldChart))
+	r.awaitRollout()
+	// Chart 0.2.0 stores its own check with revision 2, and a rollback runs that.
+	cluster.Run(t, upgrade(oldChart, settings+"Sample.Banner=old"))
+	traffic := r.StartLoad(sample, steadyLoadOn("/config"))
 
-		t.Log("the new chart alone, on the stored values")
-		r.Run(r.helm, "upgrade", sample, r.chart, "--reuse-values")
-		requireBanner("Hello from the ConfigMap")
+	t.Log("the new chart alone, on the stored values")
+	r.Run(r.helm, "upgrade", sample, r.chart, "--reuse-values")
+	requireBanner("old")
 
-		t.Log("new files, which the released image cannot check")
-		upgrade := append([]string{"upgrade", sample, r.chart, "--set", newBanner}, values...)
-		_, err := cluster.Output(r.Command(r.helm, upgrade...))
-		require.ErrorContains(t, err, "this image has no check mode: rebuild it with the current runtime, or set config.check=false")
-		require.NotContains(t, r.Run(cluster.Kubectl, "logs", helmCheck), "listening", "the check started the app")
+	t.Log("new files under the released image")
+	if release == cluster.Release010 {
+		_, err := cluster.Output(upgrade(r.chart, settings+"Sample.Banner=unchecked"))
+		require.ErrorContains(t, err, "this image has no check mode")
+		require.NotContains(t, r.checkLog(), "listening", "the check started the app")
+	} else {
+		_, err := cluster.Output(upgrade(r.chart, settings+"Logging.LogLevel.Default=Verbose"))
+		require.ErrorContains(t, err, "problem: Logging:LogLevel:Default")
+		cluster.Run(t, upgrade(r.chart, settings+"Sample.Banner=checked"))
+		requireBanner("checked")
+	}
 
-		t.Log("new files and the new image")
-		r.Run(r.helm, append(upgrade, "--set", "image.tag=dev")...)
-		requireBanner("new")
+	t.Log("new files and the new image")
+	cluster.Run(t, upgrade(r.chart, settings+"Sample.Banner=new", "--set", "image.tag=dev"))
+	requireBanner("new")
 
-		r.Run(r.helm, "rollback", sample, "1")
-		requireBanner("Hello from the ConfigMap")
-		require.Equal(t, "xihan-app-0.1.0", r.workload().Labels["helm.sh/chart"])
-		require.Equal(t, "localhost/xihan-sample:0.1.0", r.workload().Spec.Template.Spec.Containers[0].Image)
-		r.log.Await("", "heartbeat", time.Now())
-		requireNoneLost(t, traffic)
-	})
+	r.Run(r.helm, "rollback", sample, "2")
+	requireBanner("old")
+	require.Equal(t, "xihan-app-"+release.Version, r.workload().Labels["helm.sh/chart"])
+	require.Equal(t, "localhost/xihan-sample:"+release.Version, r.workload().Spec.Template.Spec.Containers[0].Image)
+	r.log.Await("", "heartbeat", time.Now())
+	requireNoneLost(t, traffic)
 }

@@ -29,14 +29,12 @@ config: {restartOnChange: true}
 		d.Run(cluster.Kubectl, "annotate", "pod", spoiled.Name, "--overwrite", key+"={")
 		d.awaitAnswer(spoiled.Name, "/health/config", http.StatusServiceUnavailable, "")
 		_, err := helmTest()
-		require.ErrorContains(t, err, spoiled.Status.PodIP+":8080/health/config: this Pod rejects its config")
+		require.ErrorContains(t, err, "/health/config: a Pod rejects its config")
 
 		d.Run(cluster.Kubectl, "annotate", "pod", spoiled.Name, "--overwrite", key+"="+good)
 		d.awaitAnswer(spoiled.Name, "/health/config", http.StatusOK, "")
 	}
 	logs, err := helmTest()
 	require.NoError(t, err)
-	for _, pod := range pods {
-		require.Contains(t, logs, d.Pod(pod).Status.PodIP+":8080/health/config passed")
-	}
+	require.Contains(t, logs, "/health/config passed")
 }

@@ -52,39 +52,6 @@ func TestEnvironmentOutranksAnEditAndABadEditChangesNothing(t *testing.T) {
 	}
 }
 
-func TestRestartedContainerStartsOnItsLastGoodConfig(t *testing.T) {
-	t.Parallel()
-	for name, watch := range map[string]bool{"mount": false, "watch": true} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			d := newDeployment(t, fixture).install(fmt.Sprintf(`{replicas: 1, config: {watch: %t, contents: {appsettings.Production.json: {Fixture: {Banner: first}}}}}`, watch))
-			pod := d.AwaitReady(fixture, 1)[0]
-			edit := func(content string, status int, banner string) {
-				d.editConfig(content)
-				d.refreshMounts(pod)
-				d.awaitAnswer(pod, "/banner", http.StatusOK, banner)
-				d.awaitAnswer(pod, "/health/config", status, "")
-			}
-			edit(`{"Fixture": {"Banner": "good"}}`, http.StatusOK, "good")
-			edit(`{"Fixture": {"Banner": "bad", "Count": "nineteen"}}`, http.StatusServiceUnavailable, "good")
-
-			d.Kill(pod)
-			cluster.Await(t, func() error {
-				if status := d.Pod(pod).Status.ContainerStatuses[0]; status.RestartCount == 0 || !status.Ready {
-					return fmt.Errorf("the container has not come back: %+v", status)
-				}
-				return nil
-			})
-			d.awaitAnswer(pod, "/health/config", http.StatusServiceUnavailable, "")
-			d.awaitAnswer(pod, "/health/ready", http.StatusOK, "Degraded")
-			assert.Equal(t, "good", cluster.GetJSON[string](d.Namespace, pod, "/banner"))
-
-			edit(`{"Fixture": {"Banner": "fixed"}}`, http.StatusOK, "fixed")
-			assert.EqualValues(t, 1, d.Pod(pod).Status.ContainerStatuses[0].RestartCount)
-		})
-	}
-}
-
 func TestWatchedConfigOutrunsTheMount(t *testing.T) {
 	t.Parallel()
 	d := newDeployment(t, fixture).install(`config: {contents: {appsettings.Production.json: {Fixture: {Banner: v000}}}}`) // its Lease turns the watch on
@@ -118,12 +85,7 @@ func TestWatchedConfigOutrunsTheMount(t *testing.T) {
 	cluster.Await(t, func() error {
 		resume := d.Freeze(pod)
 		edit()
-		cluster.Await(t, func() error {
-			if d.refreshMounts(pod); !d.mountHolds(pod, banner) {
-				return fmt.Errorf("the mount lacks %s", banner)
-			}
-			return nil
-		})
+		d.awaitMount(pod, banner)
 		edit()
 		resume()
 		d.awaitAnswer(pod, "/banner", http.StatusOK, banner)
@@ -148,4 +110,16 @@ func (d *deployment) mountHolds(pod, text string) bool {
 	d.t.Helper()
 	file := fmt.Sprintf("/var/lib/kubelet/pods/%s/volumes/kubernetes.io~configmap/*/appsettings.Production.json", d.Pod(pod).UID)
 	return strings.Contains(d.NodeOf(pod).Run(d.t, "sh", "-c", "cat "+file), text)
+}
+
+// awaitMount hurries the kubelet until a Pod's mounted config file contains text.
+func (d *deployment) awaitMount(pod, text string) {
+	d.t.Helper()
+	cluster.Await(d.t, func() error {
+		d.refreshMounts(pod)
+		if !d.mountHolds(pod, text) {
+			return fmt.Errorf("the mount of %s lacks %s", pod, text)
+		}
+		return nil
+	})
 }

@@ -29,6 +29,8 @@ type Namespace struct {
 	Name   string
 	Client kubernetes.Interface
 	Config *rest.Config
+	// Kubeconfig is the file that Config came from.
+	Kubeconfig string
 	// Env is the environment in which helm and kubectl reach the test cluster.
 	Env []string
 
@@ -58,7 +60,7 @@ func NewNamespace(t T, prefix string) *Namespace {
 		},
 	}}, metav1.CreateOptions{})
 	must(t, err)
-	ns := &Namespace{Name: created.Name, Client: client, Config: config, Env: toolEnv(kubeconfig), t: t, http: httpClient}
+	ns := &Namespace{Name: created.Name, Client: client, Config: config, Kubeconfig: kubeconfig, Env: toolEnv(kubeconfig), t: t, http: httpClient}
 	t.Cleanup(ns.delete)
 
 	// No Pod is admitted before its ServiceAccount exists.

@@ -34,6 +34,25 @@ func LoadImages(t T) {
 	LoadFromEngine(t, helmTestImage)
 }
 
+// NextFixtureImage is a later version of the fixture, which reads other keys.
+const NextFixtureImage = "localhost/xihan-fixture:next"
+
+var nextFixtureLoaded once
+
+// LoadNextFixture loads NextFixtureImage.
+func LoadNextFixture(t T) {
+	t.Helper()
+	nextFixtureLoaded.do(func() {
+		Image{
+			Name:       NextFixtureImage,
+			Entrypoint: []string{"/bin/fixture"},
+			Env:        []string{"FIXTURE_VERSION=next"},
+			Files:      map[string]string{"/bin/fixture": Build(t, "tests/kind/fixture")},
+			Nodes:      Workers,
+		}.Load(t)
+	})
+}
+
 // Pull puts a public image in the cluster's Docker engine. The offline engine makes a stand-in.
 func Pull(t T, reference string) {
 	t.Helper()
@@ -61,9 +80,10 @@ func Build(t T, dir string) string {
 }
 
 // build keeps the binary at a fixed path and free of the commit's name, so that Go skips the link when the code is the same.
-func build(t T, dir, binary string) string {
+func build(t T, dir, binary string, flags ...string) string {
 	t.Helper()
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, ".")
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary)
+	cmd.Args = append(cmd.Args, flags...)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux")
 	Run(t, cmd)
 	return binary
