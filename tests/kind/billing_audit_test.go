@@ -47,13 +47,16 @@ func (s *soak) auditCharges(report charges.Report) {
 		"places in the feed where the fencing token falls")
 }
 
-// auditTariffs checks that each charge was booked under a configuration that was meant to go live.
-func (s *soak) auditTariffs() {
+// auditTariffs checks that each charge was booked under a configuration that was meant to go live, by the version that it was
+// meant for: the other finds no key of its own there, and books no tax. It returns the figures.
+func (s *soak) auditTariffs() string {
 	var good []string
 	for _, release := range s.revisions {
-		good = append(good, fmt.Sprint(release.tariff, "|", charges.Cents*release.taxPercent/100))
+		good = append(good, fmt.Sprintf("('%s', %d)", release.tariff, charges.Cents*release.taxPercent/100))
 	}
-	assert.Subset(s.t, good, strings.Fields(s.db.SQL(`SELECT DISTINCT tariff, tax_cents FROM charges`)), "tariffs and taxes that were booked")
+	wrong := ` FROM charges WHERE (tariff, tax_cents) NOT IN (` + strings.Join(good, ", ") + `)`
+	assert.Empty(s.t, s.db.SQL(`SELECT tariff, tax_cents, count(*)`+wrong+` GROUP BY tariff, tax_cents`), "wrong tariffs and taxes that were booked")
+	return s.db.SQL(`SELECT count(*)`+wrong) + " booked on a wrong config"
 }
 
 // A slotHistory is what the database knows of one slot of the invoice job.

@@ -20,7 +20,8 @@ import (
 
 const (
 	billing       = "billing"
-	billingValues = "tests/billing/values.yaml"
+	billingDir    = "tests/billing"
+	billingValues = billingDir + "/values.yaml"
 )
 
 // A billingService is the service of tests/billing with its database, before it is installed.
@@ -30,16 +31,21 @@ type billingService struct {
 	logins int
 }
 
-// newBillingService loads one build of the service under each tag.
-func newBillingService(t *testing.T, tags ...string) *billingService {
+// loadBilling loads one build of the service under each tag.
+func loadBilling(t *testing.T, binary string, tags ...string) {
 	t.Helper()
-	binary := cluster.Build(t, "tests/billing")
 	for _, tag := range tags {
 		cluster.Image{
 			Name: "localhost/xihan-billing:" + tag, Entrypoint: []string{"/billing"},
 			Files: map[string]string{"/billing": binary}, Nodes: cluster.Workers,
 		}.Load(t)
 	}
+}
+
+// newBillingService loads the service under each tag, and starts its database.
+func newBillingService(t *testing.T, tags ...string) *billingService {
+	t.Helper()
+	loadBilling(t, cluster.Build(t, billingDir), tags...)
 	b := &billingService{deployment: newDeployment(t, billing)}
 	b.db = b.StartPostgres()
 	b.db.SQL(`CREATE ROLE billing; GRANT ALL ON SCHEMA public TO billing`)

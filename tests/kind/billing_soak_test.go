@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"os/exec"
 	"slices"
 	"strings"
@@ -32,11 +33,13 @@ type eventKind struct {
 }
 
 var eventKinds = []eventKind{
-	{"image rollout", 7, (*soak).rollOutImage},
-	{"good config", 5, (*soak).changeConfig},
+	{"image rollout", 5, (*soak).rollOutImage},
+	{"renamed key", 2, (*soak).renameKey},
+	{"rollback of a renamed key", 2, (*soak).rollBackRenamedKey},
+	{"good config", 4, (*soak).changeConfig},
 	{"bad config", len(badUpgrades), (*soak).tryBadConfig},
-	{"rollback", 5, (*soak).rollBack},
-	{"rollback to a bad config", 1, (*soak).tryBadRollback},
+	{"rollback", 3, (*soak).rollBack},
+	{"rollback to a bad config", 1, (*soak).rollBackToBadConfig},
 	{"node drain", 4, (*soak).drainLeader},
 	{"database restart", 2, (*soak).restartDatabase},
 	{"password rotation", 1, (*soak).rotatePassword},
@@ -49,16 +52,23 @@ const (
 	soakReplicas = 2
 )
 
+// The service has two versions here, which read the tax from different keys. On the other's files, each books no tax.
+const (
+	taxKey        = "TaxPercent"
+	renamedTaxKey = "VATPercent"
+)
+
 // TestLongBillingSoak operates the billing service under load, and then audits its database.
 func TestLongBillingSoak(t *testing.T) {
 	require.GreaterOrEqual(t, *eventCount, len(eventKinds), "-events must allow for one of each kind")
 	s := &soak{
-		billingService: newBillingService(t, "v1", "v2"),
+		billingService: newBillingService(t, "v1-"+taxKey, "v2-"+taxKey),
 		random:         rand.New(rand.NewPCG(*faultSeed, 0)),
 		revisions:      map[int]billingRelease{},
 	}
+	loadBilling(t, cluster.BuildRenamed(t, billingDir, taxKey, renamedTaxKey), "v1-"+renamedTaxKey, "v2-"+renamedTaxKey)
 	traefik := s.StartTraefik()
-	s.upgrade(billingRelease{tag: "v1", tariff: "first", taxPercent: 19})
+	s.upgrade(billingRelease{build: "v1", taxKey: taxKey, tariff: "first", taxPercent: 19})
 	traefik.AwaitRoute()
 	stopLoad := s.startCharges(traefik.Address)
 
@@ -74,16 +84,16 @@ func TestLongBillingSoak(t *testing.T) {
 
 	outage := s.auditFailures(report)
 	s.auditCharges(report)
-	s.auditTariffs()
+	tariffs := s.auditTariffs()
 	slots := s.auditSlots(began)
 
 	var events []string
 	for _, kind := range eventKinds {
 		events = append(events, fmt.Sprint(kind.name, " ", counts[kind.name]))
 	}
-	t.Logf("summary: seed %d, %d events in %v (%s); %d requests, %d accepted, %s; %s; passed: %t",
+	t.Logf("summary: seed %d, %d events in %v (%s); %d requests, %d accepted, %s; %s; %s; passed: %t",
 		*faultSeed, *eventCount, took.Round(time.Second), strings.Join(events, ", "),
-		len(report.Accepted)+len(report.Failures), len(report.Accepted), outage, slots, !t.Failed())
+		len(report.Accepted)+len(report.Failures), len(report.Accepted), outage, tariffs, slots, !t.Failed())
 }
 
 // drawEvents deals from a deck that begins with one of each kind, and shuffles the hand.
@@ -118,8 +128,11 @@ type soak struct {
 
 // A billingRelease is what the events vary. The tariff is stored with each charge, so the database shows what was live.
 type billingRelease struct {
-	tag, tariff string
-	taxPercent  int
+	// The image's tag is made of these two.
+	build, taxKey string
+	tariff        string
+	// taxPercent is never zero, which is what a Pod books that lacks its key.
+	taxPercent int
 }
 
 func (s *soak) helmUpgrade(release billingRelease, args ...string) *exec.Cmd {
@@ -128,12 +141,12 @@ func (s *soak) helmUpgrade(release billingRelease, args ...string) *exec.Cmd {
 		"--history-max=0", "--wait", fmt.Sprint("--timeout=", cluster.Patience),
 	}, args...)...)
 	cmd.Stdin = strings.NewReader(soakValues + fmt.Sprintf(`
-image: {tag: %s}
+image: {tag: %[1]s-%[2]s}
 config:
   contents:
     appsettings.json:
-      Billing: {Tariff: %s, TaxPercent: %d}
-      XiHan: {Jobs: {invoices: {Schedule: every %v}}}`, release.tag, release.tariff, release.taxPercent, invoiceEvery))
+      Billing: {Tariff: %[3]s, %[2]s: %[4]d}
+      XiHan: {Jobs: {invoices: {Schedule: every %[5]v}}}`, release.build, release.taxKey, release.tariff, release.taxPercent, invoiceEvery))
 	return cmd
 }
 
@@ -168,23 +181,52 @@ func (s *soak) awaitSettled() {
 
 func (s *soak) rollOutImage() {
 	next := s.live
-	if next.tag = "v1"; s.live.tag == "v1" {
-		next.tag = "v2"
-	}
+	next.build = otherOf(s.live.build, "v1", "v2")
 	s.upgrade(next)
 }
 
-func (s *soak) changeConfig() {
-	s.upgrade(billingRelease{tag: s.live.tag, tariff: fmt.Sprint("good-", len(s.revisions)), taxPercent: s.random.IntN(30)})
+func otherOf(present, a, b string) string {
+	if present == a {
+		return b
+	}
+	return a
+}
+
+func (s *soak) changeConfig() { s.upgrade(s.withNewTariff()) }
+
+func (s *soak) withNewTariff() billingRelease {
+	next := s.live
+	next.tariff = fmt.Sprint("good-", len(s.revisions))
+	next.taxPercent = 1 + s.random.IntN(30)
+	return next
+}
+
+// renameKey changes the image and the files in one upgrade, from either version to the other.
+func (s *soak) renameKey() {
+	next := s.withNewTariff()
+	next.taxKey = otherOf(s.live.taxKey, taxKey, renamedTaxKey)
+	s.upgrade(next)
+}
+
+// rollBackRenamedKey goes to the latest revision of the other version.
+func (s *soak) rollBackRenamedKey() {
+	isOtherVersion := func(release billingRelease) bool { return release.taxKey != s.live.taxKey }
+	if len(s.revisionsWhere(isOtherVersion)) == 0 {
+		s.renameKey()
+		s.awaitSettled()
+	}
+	s.rollBackTo(slices.Max(s.revisionsWhere(isOtherVersion)))
 }
 
 const settingsFile = `config.contents.appsettings\.json.`
 
 // Each bad upgrade also brings a new tariff, which is valid. The refusal must say what the wanted text says.
+// In both, taxKey stands for the key that the live version reads.
 var badUpgrades = []struct{ set, want string }{
 	{"image.tag=missing,image.pullPolicy=Never,config.checkTimeoutSeconds=5", "pre-upgrade"},
 	{settingsFile + "Billing.TaxPercent=nineteen", "TaxPercent"},
 	{settingsFile + "Billing.TaxPercent=190", "from 0 to 100"},
+	{settingsFile + "Billing.TaxPrecent=19", "TaxPrecent"},
 	{settingsFile + "XiHan.Jobs.invoices.Schedule=0 25 * * *", "0 25 * * *"},
 	{settingsFile + "Logging.LogLevel.Default=Verbose", "LogLevel"},
 }
@@ -192,19 +234,36 @@ var badUpgrades = []struct{ set, want string }{
 func (s *soak) tryBadConfig() {
 	bad := badUpgrades[s.badTries%len(badUpgrades)]
 	s.badTries++
-	s.assertRefused(s.helmUpgrade(s.withBadTariff(), "--set", bad.set), bad.want)
+	liveKey := strings.NewReplacer(taxKey, s.live.taxKey)
+	s.assertRefused(s.helmUpgrade(s.withBadTariff(), "--set", liveKey.Replace(bad.set)), liveKey.Replace(bad.want))
 }
 
-// tryBadRollback types a bare `helm rollback`, which goes to the revision before the last even if that one failed.
-func (s *soak) tryBadRollback() {
-	s.assertRefused(s.helmUpgrade(s.withBadTariff(), "--set", settingsFile+"Billing.TaxPercent=190", "--atomic"), "from 0 to 100")
-	good := s.revision()
-	s.assertRefused(s.helmRollback(), "from 0 to 100")
-	s.apply(s.helmRollback(fmt.Sprint(good)), s.live)
+// rollBackToBadConfig types a bare `helm rollback`, which goes to the revision before the last even if that one failed.
+// The Pods reject its files, and a second rollback mends them.
+func (s *soak) rollBackToBadConfig() {
+	awaitConfigProbes := func(status int) {
+		for _, pod := range s.AwaitReady(billing, soakReplicas) {
+			s.awaitAnswer(pod, "/health/config", status, "")
+		}
+	}
+	bad := s.withBadTariff()
+	bad.taxPercent = 190
+	s.assertRefused(s.helmUpgrade(bad, "--atomic"), "from 0 to 100")
+
+	cluster.Run(s.t, s.helmRollback())
+	awaitConfigProbes(http.StatusServiceUnavailable)
+	_, err := cluster.Output(s.Command(cluster.Helm3, "test", billing, "--logs"))
+	assert.ErrorContains(s.t, err, "rejects its config")
+
+	s.apply(s.helmRollback(), s.live)
+	awaitConfigProbes(http.StatusOK)
+	s.Run(cluster.Helm3, "test", billing)
 }
 
 func (s *soak) withBadTariff() billingRelease {
-	return billingRelease{tag: s.live.tag, tariff: "bad", taxPercent: s.live.taxPercent}
+	next := s.live
+	next.tariff = "bad"
+	return next
 }
 
 func (s *soak) assertRefused(cmd *exec.Cmd, want string) {
@@ -219,19 +278,27 @@ func (s *soak) assertRefused(cmd *exec.Cmd, want string) {
 
 // rollBack goes to any earlier revision that differs from the live one, in its image, its config or both.
 func (s *soak) rollBack() {
-	var targets []int
-	for revision, release := range s.revisions {
-		if release != s.live {
-			targets = append(targets, revision)
-		}
-	}
-	if len(targets) == 0 {
-		targets = []int{1}
+	differs := func(release billingRelease) bool { return release != s.live }
+	if len(s.revisionsWhere(differs)) == 0 {
 		s.rollOutImage()
 	}
-	slices.Sort(targets)
-	target := targets[s.random.IntN(len(targets))]
-	s.apply(s.helmRollback(fmt.Sprint(target)), s.revisions[target])
+	targets := s.revisionsWhere(differs)
+	s.rollBackTo(targets[s.random.IntN(len(targets))])
+}
+
+func (s *soak) rollBackTo(revision int) {
+	s.apply(s.helmRollback(fmt.Sprint(revision)), s.revisions[revision])
+}
+
+// revisionsWhere lists the good revisions that meet a condition, in order.
+func (s *soak) revisionsWhere(condition func(billingRelease) bool) (revisions []int) {
+	for revision, release := range s.revisions {
+		if condition(release) {
+			revisions = append(revisions, revision)
+		}
+	}
+	slices.Sort(revisions)
+	return revisions
 }
 
 func (s *soak) drainLeader() {
