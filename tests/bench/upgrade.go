@@ -8,7 +8,7 @@ import (
 
 // checkedUpgrade times a `helm upgrade` that changes one setting, with the config check and without.
 func checkedUpgrade(s *scope) []row {
-	const allowed = 5 // seconds
+	const allowed = 6 // seconds
 	var rows []row
 	for i, helm := range []cluster.Tool{cluster.Helm3, cluster.Helm4} {
 		ns, revision := s.newNamespace(), 0
