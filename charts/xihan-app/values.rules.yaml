@@ -19,7 +19,7 @@ properties:
     required: [tag]
     properties:
       repository: {type: string, pattern: '^[A-Za-z0-9][\w.-]*((:\d+)?(/[\w.-]+)+)?$'}
-      tag: {type: &text [string, number, boolean], pattern: '^\w[\w.-]{0,127}(@sha256:[0-9a-f]{64})?$'}
+      tag: {type: &text [string, number, boolean], pattern: '^\w[\w.-]*(@sha256:[0-9a-f]{64})?$', maxLength: 200}
       digest: {type: string, pattern: '^sha256:[0-9a-f]{64}$'}
       pullPolicy: {enum: [Always, IfNotPresent, Never]}
       aot: {type: boolean, description: Of a XiHan manifest. Unused.}

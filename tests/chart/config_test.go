@@ -153,6 +153,7 @@ func TestTheOutputIsBlockYAML(t *testing.T) {
 			for line := range strings.Lines(render(t, file(values)).text) {
 				require.NotContains(t, line, `{"`)
 				require.NotContains(t, line, `\n`)
+				require.NotRegexp(t, `^ +\n`, line)
 				require.Less(t, len(line), 120, line)
 			}
 		})

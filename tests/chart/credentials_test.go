@@ -65,6 +65,7 @@ func TestCredentialsAreFoundByTheWordsOfTheirKey(t *testing.T) {
 		"Storage:Secret":             "/" + generated,
 		"DB_PASSWORD":                "ab/cd9.xy1",
 		"AUTH_TOKEN":                 "4815162342",
+		"Cloud:Credentials":          `{"id": "` + secret + `"}`,
 		"WEBHOOK_SECRET":             "https://example.com/hooks/" + secret,
 		"Bus:connection_string":      "Endpoint=bus",
 	}

@@ -102,7 +102,7 @@ var templateRefusals = []refusal{
 	},
 	{
 		file(someConfig + secretVolume + `extraVolumeMounts: [{name: keys, subPath: a.json, mountPath: /etc/xihan/keys.json}]`),
-		"extraVolumeMounts puts the file /etc/xihan/keys.json inside config.mountPath, which cannot work: mount it elsewhere",
+		"extraVolumeMounts puts the file /etc/xihan/keys.json inside config.mountPath, which cannot work: move it",
 	},
 	{file(`initContainers: [{name: a}]`), "initContainers: a has no image, args or command, so it would serve and never end: add one"},
 	{
@@ -132,6 +132,7 @@ var templateRefusals = []refusal{
 		"ingress would publish /metrics: serve the metrics on ports.admin, or set serviceMonitor.allowExposed",
 	},
 	{file(`networkPolicy: {adminFrom: [{podSelector: {}}]}`), "networkPolicy.adminFrom needs an admin port: set ports.admin"},
+	{file(`ports: {admin: 8080}`), "ports.admin is private, so it must differ from ports.http and ports.grpc"},
 	{file(`service: {grpcPort: 90}`), noGRPC},
 	{file(`grpcRoute: {enabled: true, parentRefs: [{name: a}]}`), noGRPC},
 	{file(ingressTo(`{port: grpc}`)), "ingress leads to the port grpc, which the Service does not have"},
@@ -172,7 +173,7 @@ var schemaRefusals = []refusal{
 	{file(`name: 1st`), "at '/name': '1st' does not match pattern"},
 	{file(`image: {repository: "app:v1"}`), "at '/image/repository': 'app:v1' does not match pattern"},
 	{file(`image: {repository: "https://example.com/app"}`), "at '/image/repository': 'https://example.com/app' does not match pattern"},
-	{input{Set: "image.tag=" + strings.Repeat("v", 129)}, "at '/image/tag': 'vvv"},
+	{input{Set: "image.tag=" + strings.Repeat("v", 201)}, "at '/image/tag': maxLength"},
 	{file(`config: {contents: {.pod-template: mine}}`), "invalid propertyName '.pod-template'"},
 	{file(`extraEnv: [{value: a}]`), "at '/extraEnv/0': missing property 'name'"},
 	{file(`extraVolumes: [{emptyDir: {}}]`), "at '/extraVolumes/0': missing property 'name'"},

@@ -24,7 +24,7 @@ shutdown:
   drainDelaySeconds: 0
   preStopSeconds: 1
 leader:
-  lease: platform-scheduler
+  enabled: true
   watch: false
 extraEnv:
   - name: NODE
@@ -47,6 +47,8 @@ service:
   extraPorts:
     - {name: proxy, port: 4180}
   externalTrafficPolicy: Local
+  extraSpec:
+    sessionAffinity: ClientIP
   annotations:
     example.com/tier: edge
 ingress:

@@ -57,7 +57,7 @@
 {{- /* Takes root and pod, and changes its metadata: each label by which the release selects the app gets another value. */}}
 {{- define "xihan-app.checkMetadata" }}
 {{- $name := include "xihan-app.name" .root }}
-{{- $selectors := list "app.kubernetes.io/name" "app.kubernetes.io/instance" (.pod.spec.affinity).podAntiAffinity .pod.spec.topologySpreadConstraints }}
+{{- $selectors := list (.pod.spec.affinity).podAntiAffinity .pod.spec.topologySpreadConstraints }}
 {{- range .root.Values.extraObjects }}
   {{- if eq (toString .kind) "Service" "PodDisruptionBudget" }}
     {{- $selectors = append $selectors (.spec).selector }}
@@ -66,7 +66,7 @@
 {{- $metadata := include "xihan-app.noInjection" . | fromYaml }}
 {{- $_ := set $metadata.labels "xihan.check" $name }}
 {{- range $key, $value := omit .pod.metadata.labels "sidecar.istio.io/inject" "kuma.io/sidecar-injection" }}
-  {{- $isSelected := contains (quote $key) (toJson $selectors) }}
+  {{- $isSelected := or (eq $key "app.kubernetes.io/name" "app.kubernetes.io/instance") (contains (quote $key) (toJson $selectors)) }}
   {{- $_ := set $metadata.labels $key (ternary (print "check." $name | trunc 63 | trimAll "-") $value $isSelected) }}
 {{- end }}
 {{- range $key, $value := .pod.metadata.annotations }}
@@ -91,13 +91,14 @@
     {{- $volumes = append $volumes (dict "name" .name "emptyDir" dict) }}
   {{- end }}
 {{- end }}
+{{- $livePath := "/xihan-live-config" }}
 {{- $live := dict "name" "xihan-live-config" "configMap" (dict "name" (include "xihan-app.configMap" .root) "optional" true) }}
 {{- $_ := set .spec "volumes" (append $volumes $live) }}
-{{- $_ := set .app "volumeMounts" (append .app.volumeMounts (dict "name" $live.name "mountPath" "/xihan-live-config" "readOnly" true)) }}
+{{- $_ := set .app "volumeMounts" (append .app.volumeMounts (dict "name" $live.name "mountPath" $livePath "readOnly" true)) }}
 
 {{- /* A runtime with no check mode would start the app. With this ConfigMap and no token it exits first, and prints the text. */}}
 {{- $text := "(this image has no check mode: rebuild it with the current runtime, or set config.check=false)" }}
-{{- $own := dict "XIHAN_CHECK_CONFIG" "true" "XIHAN_LIVE_CONFIG_PATH" "/xihan-live-config" "XiHan__Configuration__Kubernetes__ConfigMap" $text }}
+{{- $own := dict "XIHAN_CHECK_CONFIG" "true" "XIHAN_LIVE_CONFIG_PATH" $livePath "XiHan__Configuration__Kubernetes__ConfigMap" $text }}
 {{- $env := list }}
 {{- range $name, $value := $own }}
   {{- $env = append $env (dict "name" $name "value" $value) }}

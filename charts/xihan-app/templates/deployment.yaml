@@ -20,9 +20,9 @@ spec:
     type: {{ $v.strategy.type }}
     {{- if eq $v.strategy.type "RollingUpdate" }}
     rollingUpdate:
-      maxUnavailable: {{ ($v.strategy.rollingUpdate).maxUnavailable | default 0 | toYaml }}
+      maxUnavailable: {{ ($v.strategy.rollingUpdate).maxUnavailable | default 0 | toJson }}
       {{- if ne ($v.strategy.rollingUpdate).maxSurge nil }}
-      maxSurge: {{ toYaml $v.strategy.rollingUpdate.maxSurge }}
+      maxSurge: {{ toJson $v.strategy.rollingUpdate.maxSurge }}
       {{- end }}
     {{- end }}
   selector:

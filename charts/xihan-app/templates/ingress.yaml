@@ -5,7 +5,9 @@ kind: Ingress
 metadata:
   {{- include "xihan-app.metadata" (dict "root" . "annotations" $ingress.annotations) | nindent 2 }}
 spec:
-  {{- include "xihan-app.fields" (dict "ingressClassName" $ingress.className "tls" $ingress.tls) | nindent 2 }}
+  {{- with include "xihan-app.fields" (dict "ingressClassName" $ingress.className "tls" $ingress.tls) }}
+  {{- nindent 2 . }}
+  {{- end }}
   rules:
     {{- range $ingress.hosts }}
     - host: {{ .host | default "" | quote }}

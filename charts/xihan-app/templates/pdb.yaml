@@ -9,7 +9,9 @@ kind: PodDisruptionBudget
 metadata:
   {{- include "xihan-app.metadata" (dict "root" .) | nindent 2 }}
 spec:
-  {{- $figure | default $default | toYaml | nindent 2 }}
+  {{- range $field, $value := $figure | default $default }}
+  {{ $field }}: {{ toJson $value }}
+  {{- end }}
   {{- with $budget.unhealthyPodEvictionPolicy }}
   unhealthyPodEvictionPolicy: {{ . }}
   {{- end }}

@@ -17,7 +17,7 @@ spec:
   {{- range concat ($endpoint.relabelings | default list) ($endpoint.metricRelabelings | default list) }}
     {{- $_ := set . "action" (.action | default "replace") }}
   {{- end }}
+  {{- $_ := set $endpoint "port" (empty .Values.ports.admin | ternary "http" "admin") }}
   endpoints:
-    - port: {{ empty .Values.ports.admin | ternary "http" "admin" }}
-      {{- include "xihan-app.fields" $endpoint | nindent 6 }}
+    - {{ include "xihan-app.fields" $endpoint | indent 6 | trim }}
 {{- end }}

@@ -1,7 +1,8 @@
 {{- $name := include "xihan-app.name" . }}
 {{- $metadata := include "xihan-app.noInjection" . | fromYaml }}
 {{- /* Another name label keeps this Pod out of the Service, the budget and the autoscaler. */}}
-{{- $labels := merge (dict "app.kubernetes.io/name" (print "test." $name | trunc 63 | trimAll "-") "xihan.test" $name) $metadata.labels }}
+{{- $other := print "test." $name | trunc 63 | trimAll "-" }}
+{{- $labels := merge (dict "app.kubernetes.io/name" $other "xihan.test" $name) $metadata.labels }}
 {{- /* The Pod stays after the run, since `helm test --logs` reads it then. */}}
 {{- $annotations := merge (dict "helm.sh/hook" "test" "helm.sh/hook-delete-policy" "before-hook-creation") $metadata.annotations }}
 {{- $pod := print $name "-test" | include "xihan-app.shortName" }}
@@ -19,7 +20,9 @@ spec:
     runAsUser: {{ .Values.podSecurityContext.runAsUser | default 65534 | int }}
     {{- end }}
     seccompProfile: {type: RuntimeDefault}
-  {{- include "xihan-app.fields" (pick .Values "imagePullSecrets" "tolerations") | nindent 2 }}
+  {{- with include "xihan-app.fields" (pick .Values "imagePullSecrets" "tolerations") }}
+  {{- nindent 2 . }}
+  {{- end }}
   {{- with include "xihan-app.textMap" (list .Values.nodeSelector) }}
   nodeSelector:
     {{- nindent 4 . }}

@@ -32,12 +32,13 @@
 {{- define "xihan-app.settings" }}
 {{- range $key, $value := last . }}
   {{- $path := print (first $) $key | trunc -200 }}
-  {{- /* Text that is JSON is searched as JSON. */}}
-  {{- if and (kindIs "string" $value) (hasPrefix "{" (trimAll "[ \t\r\n" $value)) }}
-    {{- $parsed := print "[" $value "]" | fromJsonArray }}
-    {{- $value = ternary (first $parsed) $value (and (eq (len $parsed) 1) (not (kindIs "string" (first $parsed)))) }}
-  {{- end }}
-  {{- if eq (kindOf $value) "map" "slice" }}
+  {{- $mayBeJson := and (kindIs "string" $value) (hasPrefix "{" (trimAll "[ \t\r\n" $value)) }}
+  {{- $parsed := and $mayBeJson (print "[" $value "]" | fromJsonArray) | default list }}
+  {{- if and (eq (len $parsed) 1) (not (kindIs "string" (first $parsed))) }}
+    {{- /* Text that is JSON counts under its own name, and is searched as JSON. */}}
+    {{- include "xihan-app.settings" (list (first $) (dict (toString $key) "JSON")) }}
+    {{- include "xihan-app.settings" (list (print $path ":") (first $parsed)) }}
+  {{- else if eq (kindOf $value) "map" "slice" }}
     {{- include "xihan-app.settings" (list (print $path ":") $value) }}
   {{- else if or (kindIs "string" $value) (and (kindIs "string" $key) (eq (kindOf $value) "float64" "int64")) }}
     {{- print (replace "\t" " " $path) "\t" (toString $value | replace "\t" " ") | replace "\n" " " | println }}

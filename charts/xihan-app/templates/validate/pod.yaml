@@ -40,7 +40,7 @@
   {{- $isInside := and $configMap (hasPrefix (print (clean $.Values.config.mountPath) "/") (clean .mountPath)) }}
   {{- range $v.extraVolumes }}
     {{- if and $isInside $mount.subPath (eq .name $mount.name) (or .secret .configMap .projected .downwardAPI) }}
-      {{- fail (printf "extraVolumeMounts puts the file %s inside config.mountPath, which cannot work: mount it elsewhere" $mount.mountPath) }}
+      {{- fail (printf "extraVolumeMounts puts the file %s inside config.mountPath, which cannot work: move it" $mount.mountPath) }}
     {{- end }}
   {{- end }}
 {{- end }}

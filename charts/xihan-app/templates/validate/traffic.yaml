@@ -4,6 +4,8 @@
 {{- $monitor := $v.serviceMonitor | default dict }}
 {{- if and (or ($v.grpcRoute).enabled $v.service.grpcPort) (not $v.ports.grpc) }}
   {{- fail "grpcRoute and service.grpcPort need a gRPC port: set ports.grpc" }}
+{{- else if and $v.ports.admin (eq (int $v.ports.admin) (int $v.ports.http) (int $v.ports.grpc)) }}
+  {{- fail "ports.admin is private, so it must differ from ports.http and ports.grpc" }}
 {{- else if and $policy.adminFrom (not $v.ports.admin) }}
   {{- fail "networkPolicy.adminFrom needs an admin port: set ports.admin" }}
 {{- end }}
