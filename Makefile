@@ -16,22 +16,30 @@ CLUSTER_TOOLS := $(BIN)/helm $(BIN)/kind $(BIN)/kubectl
 BUILD_TOOL := CGO_ENABLED=0 go -C tests/tools build
 KUBECTL_VERSION := v1$(shell sed -n 's|.*k8s.io/kubectl v0||p' tests/tools/go.mod)
 
+# tests/tools/flux/go.mod pins Flux, which needs a newer Go. Without inlining and debug data it compiles sooner.
+FLUX_GO := GOTOOLCHAIN=go1.27.3 CGO_ENABLED=0 go -C tests/tools/flux
+FLUX_FLAGS := -gcflags 'all=-l -dwarf=false' -ldflags '-s -w'
+FLUX_MODULES := github.com/fluxcd/helm-controller github.com/fluxcd/source-controller
+
 # Each list is one conda-forge environment. Its stamp names the pins, so that a change installs it again.
 LINTERS := actionlint=1.7.12 chart-testing=3.14.0 golangci-lint=2.12.2 kubernetes-helm=4.2.0 shellcheck=0.11.0 yamale=6.1.0 yamllint=1.38.0
 TRAEFIK := traefik=3.7.1
 POSTGRES := postgresql=18.6
 DOTNET := dotnet-sdk=10.0.100 dotnet-aspnetcore=10.0.0 openssl=3
 TEXT_TOOLS := jq=1.8.2 util-linux=2.42.2
+ARGOCD_VERSION := 3.4.3
+ARGOCD := argocd-cli=$(ARGOCD_VERSION) redis-server=8.8.0 socat=1.8.1.3
 stamp = $(1)/pins-$(firstword $(shell echo $(2) | cksum))
 LINTERS_STAMP := $(call stamp,$(BIN)/conda,$(LINTERS))
 TRAEFIK_STAMP := $(call stamp,$(PARTS)/traefik,$(TRAEFIK))
 POSTGRES_STAMP := $(call stamp,$(PARTS)/postgres,$(POSTGRES))
 DOTNET_STAMP := $(call stamp,$(PARTS)/dotnet,$(DOTNET))
 TEXT_TOOLS_STAMP := $(call stamp,$(PARTS)/text,$(TEXT_TOOLS))
+ARGOCD_STAMP := $(call stamp,$(PARTS)/argocd,$(ARGOCD))
 # All but metrics-server, which is slow to compile and which only a long test uses.
 E2E_PARTS := $(TRAEFIK_STAMP) $(POSTGRES_STAMP) $(TEXT_TOOLS_STAMP) $(BIN)/dotnet $(PARTS)/prometheus/unpacked
 
-SCRIPTS := .ci/run tests/dotnet/dotnet tests/kind/cluster tests/kind/debian-unpack tests/kind/demo $(wildcard tests/kind/offline/*)
+SCRIPTS := .ci/run tests/dotnet/dotnet tests/gitops/run-argocd tests/kind/cluster tests/kind/debian-unpack tests/kind/demo $(wildcard tests/kind/offline/*)
 
 CLUSTER := tests/kind/cluster
 LOAD_IMAGES := go -C tests run ./internal/images
@@ -53,7 +61,7 @@ micromamba create --quiet --yes --prefix $(@D) --override-channels --channel con
 $(foreach program,$(2),ln -sf $(@D)/bin/$(program) $(BIN)/$(program) &&) touch $@
 endef
 
-.PHONY: help test lint ct-install e2e e2e-long soak bench demo package generate tools parts need-go cluster-up cluster-down images clean
+.PHONY: help test lint ct-install e2e e2e-long gitops soak bench demo package generate tools parts need-go cluster-up cluster-down images clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -85,6 +93,9 @@ e2e: tools $(E2E_PARTS) ## Tests on a real cluster and against .NET, but for tho
 e2e-long: tools parts ## The tests named TestLong..., which drain or kill nodes or mostly wait; RUN=regexp picks some
 	$(call on_cluster,$(CLUSTER_TEST) -timeout 1h -run "$$LONG_RUN" ./kind)
 e2e-long: export LONG_RUN = ^TestLong.*($(subst TestLong,,$(value RUN)))
+
+gitops: $(CLUSTER_TOOLS) $(PARTS)/argocd/crds.yaml $(PARTS)/flux/crds.yaml ## Tests under real Argo CD and Flux; RUN=regexp picks some; needs Linux
+	$(CLUSTER) run $(CLUSTER_TEST) -parallel 16 -timeout 20m -run "$$RUN" ./gitops
 
 soak: tools $(E2E_PARTS) ## Simulated histories, chart properties, FAULTS faults and EVENTS billing events; SEED changes the last three
 	go test ./runtime/leader/lease -v -timeout 1h -run TestSimulation -histories 10000
@@ -158,6 +169,19 @@ $(DOTNET_STAMP):
 
 $(TEXT_TOOLS_STAMP):
 	$(call conda,$(TEXT_TOOLS),jq column)
+
+$(ARGOCD_STAMP):
+	$(call conda,$(ARGOCD))
+
+# conda-forge has the program, and only the Go module has its CRDs.
+$(PARTS)/argocd/crds.yaml: MODULE = github.com/argoproj/argo-cd/v3@v$(ARGOCD_VERSION)
+$(PARTS)/argocd/crds.yaml: $(ARGOCD_STAMP) | need-go
+	go -C / mod download $(MODULE)
+	for kind in application appproject; do echo --- && cat "$$(go -C / list -m -f '{{.Dir}}' $(MODULE))/manifests/crds/$$kind-crd.yaml"; done >$@
+
+$(PARTS)/flux/crds.yaml: tests/tools/flux/go.mod | need-go
+	$(FLUX_GO) build $(FLUX_FLAGS) -o $(@D)/ $(FLUX_MODULES)
+	$(FLUX_GO) list -m -f '{{.Dir}}' $(FLUX_MODULES) | while read -r dir; do cat "$$dir"/config/crd/bases/*.yaml; done >$@
 
 $(BIN)/dotnet: tests/dotnet/dotnet $(DOTNET_STAMP)
 	cp $< $@
