@@ -20,7 +20,7 @@ properties:
     properties:
       repository: {type: string, pattern: '^[A-Za-z0-9][\w.-]*((:\d+)?(/[\w.-]+)+)?$'}
       tag: {type: &text [string, number, boolean], pattern: '^\w[\w.-]*(@sha256:[0-9a-f]{64})?$', maxLength: 200}
-      digest: {type: string, pattern: '^sha256:[0-9a-f]{64}$'}
+      digest: {type: string, pattern: '^sha256:[0-9a-f]+$', minLength: 71, maxLength: 71}
       pullPolicy: {enum: [Always, IfNotPresent, Never]}
       aot: {type: boolean, description: Of a XiHan manifest. Unused.}
   imagePullSecrets: '[]core.LocalObjectReference'

@@ -202,12 +202,14 @@ func TestGeneratedSchema(t *testing.T) {
 			delete(builder.known[spec].Properties, field)
 		}
 	}
-	// Helm compiles the schema on every run, so what the restricted level forbids, or is experimental, is not spelled out.
+	// Helm compiles the schema on every run, so what the restricted level forbids, or is experimental or rare, is not spelled out.
 	for parent, fields := range map[string]string{
-		"core.Volume": `awsElasticBlockStore azureDisk azureFile cephfs cinder fc flexVolume flocker gcePersistentDisk gitRepo glusterfs
+		"core.Volume": `awsElasticBlockStore azureDisk azureFile cephfs cinder ephemeral fc flexVolume flocker gcePersistentDisk gitRepo glusterfs
 			hostPath iscsi nfs photonPersistentDisk portworxVolume quobyte rbd scaleIO storageos vsphereVolume`,
 		"core.VolumeProjection":   "clusterTrustBundle podCertificate",
-		"gateway.HTTPRouteFilter": "externalAuth",
+		"gateway.HTTPRouteFilter": "cors externalAuth",
+		"gateway.HTTPRouteRule":   "retry sessionPersistence",
+		"gateway.GRPCRouteRule":   "sessionPersistence",
 	} {
 		for field := range strings.FieldsSeq(fields) {
 			builder.known[parent].Properties[field] = &rule{Ref: "object"}
