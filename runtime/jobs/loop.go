@@ -60,7 +60,7 @@ type plan struct {
 
 // run returns when the term is lost, or when ctx has ended and so have the runs. It waits for every run's function.
 func (l *loop) run(ctx, runs context.Context) {
-	if len(l.group.tasks) == 0 {
+	if len(l.tasks) == 0 {
 		<-ctx.Done()
 		return
 	}
@@ -125,7 +125,7 @@ func (l *loop) decide(ctx, runs context.Context, notes leader.Notes) *plan {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.advance(ctx, runs)
-	for _, t := range l.group.tasks {
+	for _, t := range l.tasks {
 		p.busy = p.busy || t.busy
 		if t.stuck {
 			p.problems = append(p.problems, fmt.Errorf("job %s has not returned since its context ended, so it cannot run again", t.Name))
@@ -141,18 +141,18 @@ func (l *loop) decide(ctx, runs context.Context, notes leader.Notes) *plan {
 
 // asked returns the job that an operator wants to run now, or nil.
 func (l *loop) asked(notes leader.Notes) *task {
-	return find(l.group.tasks, strings.TrimSpace(notes[RunNote]))
+	return find(l.tasks, strings.TrimSpace(notes[RunNote]))
 }
 
 // advance moves through the phases of a stop.
 func (l *loop) advance(ctx, runs context.Context) {
 	if l.phase == scheduling && ctx.Err() != nil {
 		l.phase = finishing
-		for _, t := range l.group.tasks {
+		for _, t := range l.tasks {
 			t.awaited = t.busy && l.shared
 		}
 	}
-	finished := l.phase == finishing && !slices.ContainsFunc(l.group.tasks, func(t *task) bool { return t.awaited })
+	finished := l.phase == finishing && !slices.ContainsFunc(l.tasks, func(t *task) bool { return t.awaited })
 	if finished || runs.Err() != nil {
 		l.phase = closing
 	}
@@ -223,7 +223,7 @@ func (l *loop) store(p *plan, notes leader.Notes) error {
 	if l.asked(notes) != nil {
 		delete(next, RunNote)
 	}
-	l.text = l.record.fit(l.group.tasks, l.options.Now())
+	l.text = l.record.fit(l.tasks, l.options.Now())
 	next[RecordNote] = l.text
 	err := l.term.Swap(l.term.Context(), notes, next)
 	if err != nil {
