@@ -2,6 +2,7 @@ package leader_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/xihan-app/xihan-app/runtime/leader"
@@ -19,6 +20,21 @@ func ExampleLocal() {
 	// Output:
 	// {Election:InMemoryLeaderElection Holder:laptop Leading:true}
 	// false <nil>
+}
+
+// A term keeps notes for later terms. On a Lease they are annotations, which others may edit at any time.
+func ExampleTerm() {
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	_ = new(leader.Local).Run(ctx, func(ctx context.Context, term leader.Term) {
+		defer stop()
+		old, _ := term.Notes()
+		fmt.Println(term.Swap(ctx, old, leader.Notes{"xihan.cursor": "41"}))
+		fmt.Println(errors.Is(term.Swap(ctx, old, leader.Notes{"xihan.cursor": "42"}), leader.ErrEdited))
+	})
+	// Output:
+	// <nil>
+	// true
 }
 
 func ExampleToken() {
