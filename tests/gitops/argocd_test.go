@@ -19,23 +19,40 @@ import (
 
 func TestArgoCD(t *testing.T) {
 	t.Parallel()
-	ns := cluster.NewNamespace(t, "argocd")
-	installKinds(t, ns, part(t, "argocd/crds.yaml"))
-	runScenarios(t, startArgoCD(t, ns, "annotation"))
-
-	// Argo CD 2 tracks by label unless told otherwise, and then prunes whatever carries the app's instance label.
-	t.Run("a prune by label leaves the Lease", func(t *testing.T) {
+	argo := startArgoCD(t)
+	runScenarios(t, argo)
+	t.Run("a revert can skip a check that has no room", func(t *testing.T) {
 		t.Parallel()
-		testPrune(t, newApp(t, startArgoCD(t, cluster.NewNamespace(t, "argocd"), "label")))
+		testRevertWithNoRoom(t, newApp(t, argo))
 	})
 }
 
-// argoCDSettings lack the stock installation's exclusions, which would hide Leases from Argo CD.
+// To Argo CD a revert is a sync like any other, and so runs the check.
+func testRevertWithNoRoom(t *testing.T, a *app) {
+	const files = "contents: {appsettings.json: {Fixture: {Banner: one}}}"
+	a.deploy("config: {" + files + "}")
+	pods := a.awaitBanner(replicas, "one")
+	a.Run(cluster.Kubectl, "create", "quota", "one-spare-pod", "--hard", fmt.Sprint("pods=", replicas+1))
+	a.submit("image: {tag: v2}\n" + settings("HoldStart: true"))
+	cluster.Await(t, func() error {
+		if count := len(a.Pods(a.Name)); count == replicas {
+			return fmt.Errorf("the rollout has not added to the %d Pods", count)
+		}
+		return nil
+	})
+
+	a.submit("config: {checkTimeoutSeconds: 5, " + files + "}")
+	require.Contains(t, a.awaitFailure(), "deadline")
+
+	a.deploy("config: {check: false, " + files + "}")
+	a.requireUntouched(pods, "one")
+}
+
+// argoCDSettings are the least that Argo CD starts with, and leave its defaults alone.
 const argoCDSettings = `
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: argocd-cm, labels: {app.kubernetes.io/part-of: argocd}}
-data: {application.resourceTrackingMethod: %s}
 ---
 apiVersion: v1
 kind: Secret
@@ -57,9 +74,11 @@ type argoCD struct {
 	repository string
 }
 
-func startArgoCD(t *testing.T, home *cluster.Namespace, trackingMethod string) argoCD {
+func startArgoCD(t *testing.T) argoCD {
 	t.Helper()
-	apply(t, home, fmt.Sprintf(argoCDSettings, trackingMethod))
+	home := cluster.NewNamespace(t, "argocd")
+	installKinds(t, home, part(t, "argocd/crds.yaml"))
+	apply(t, home, argoCDSettings)
 	server, err := url.Parse(home.Config.Host)
 	require.NoError(t, err)
 	repository := chartRepository(t)

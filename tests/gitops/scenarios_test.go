@@ -95,6 +95,9 @@ func testBadConfig(t *testing.T, a *app) {
 	t.Log("the tool says:", failure)
 	require.Contains(t, failure, a.Name+"-check")
 	require.Contains(t, a.Run(cluster.Kubectl, "logs", "--selector", "xihan.check="+a.Name, "--tail=-1"), "problem: Fixture:Count")
+	// Argo CD shows this message as the health of the Pod.
+	require.Contains(t, a.Run(cluster.Kubectl, "get", "pods", "--selector", "xihan.check="+a.Name,
+		"--output", "jsonpath={..terminated.message}"), "problem: Fixture:Count")
 	require.NotContains(t, a.Run(cluster.Kubectl, "get", "configmap", a.Name+"-config", "--output", "yaml"), "many")
 	a.requireUntouched(pods, "one")
 
@@ -158,6 +161,7 @@ func testPrune(t *testing.T, a *app) {
 	require.NotEmpty(t, spare())
 	a.Run(cluster.Kubectl, "annotate", "lease", a.awaitLease("").Name, "xihan.run=invoices")
 	before := a.awaitLease("lastSuccess")
+	require.Contains(t, before.Annotations["xihan.app"], a.Name, "the Lease names its app, which no tool may take for a claim")
 	requireKept := func() {
 		t.Helper()
 		after := a.awaitLease("")
