@@ -182,11 +182,12 @@ func TestCheckRunsOnlyWhenTheFilesChange(t *testing.T) {
 		overlay string
 		runs    bool
 	}{
-		"the same values":             {"", false},
-		"a new mark alone":            {"image: {tag: v2}", false},
-		"an edit":                     {"config: {contents: {a.json: {Banner: newer}}}", true},
-		"a new file and a new image":  {"{config: {contents: {b.json: {}}}, image: {tag: v2}}", true},
-		"but not with a new pull key": {"{config: {contents: {b.json: {}}}, imagePullSecrets: [{name: new}]}", false},
+		"the same values":               {"", false},
+		"a new mark alone":              {"image: {tag: v2}", false},
+		"an edit":                       {"config: {contents: {a.json: {Banner: newer}}}", true},
+		"a new file and a new image":    {"{config: {contents: {b.json: {}}}, image: {tag: v2}}", true},
+		"not with a new priority class": {"{config: {contents: {b.json: {}}}, priorityClassName: new}", false},
+		"not with a new pull Secret":    {"{config: {contents: {b.json: {}}}, imagePullSecrets: [{name: new}]}", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			hooks := inCluster(t, input{Values: installed, Overlay: c.overlay}, one[*corev1.ConfigMap](t, out), one[*appsv1.Deployment](t, out))
@@ -282,6 +283,18 @@ extraVolumeMounts: [{name: data, mountPath: /data}, {name: trust, mountPath: /tr
 	requireYAML(t, `emptyDir: {}`, volumeOf(t, pod, "data"))
 	requireYAML(t, `[{secretRef: {name: demo-db, optional: true}}, {configMapRef: {name: flags, optional: true}}]`, check.EnvFrom)
 	requireYAML(t, `secretKeyRef: {name: mail, key: Login, optional: true}`, check.Env[len(check.Env)-1].ValueFrom)
+}
+
+func TestCheckNamesNoOtherContainer(t *testing.T) {
+	t.Parallel()
+	const profile = "container.apparmor.security.beta.kubernetes.io/"
+	pod := checkPod(t, `
+sidecars: [{name: proxy, image: proxy}]
+podAnnotations: {`+profile+`proxy: runtime/default, `+profile+`app: runtime/default}
+extraEnv: [{name: A, valueFrom: {resourceFieldRef: {containerName: proxy, resource: limits.cpu}}}]
+extraVolumes: [{name: limits, downwardAPI: {items: [{path: cpu, resourceFieldRef: {containerName: proxy, resource: limits.cpu}}]}}]`)
+	require.Contains(t, pod.Annotations, profile+"app")
+	require.NotContains(t, pod.String(), "proxy")
 }
 
 func TestCheckUsesAnAccountThatExists(t *testing.T) {

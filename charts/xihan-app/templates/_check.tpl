@@ -7,9 +7,12 @@
   {{- $live := lookup "v1" "ConfigMap" .Release.Namespace (include "xihan-app.configMap" .) }}
   {{- $liveFiles := dict "data" (omit ($live.data | default dict) ".pod-template") "binaryData" ($live.binaryData | default dict) }}
   {{- $checks := not (deepEqual $files $liveFiles) }}
-  {{- /* A new pull Secret may not exist yet. It changes the Pod template, so the rollout is the check. */}}
-  {{- with and $checks $.Values.imagePullSecrets (lookup "apps/v1" "Deployment" $.Release.Namespace (include "xihan-app.name" $)) }}
-    {{- $checks = deepEqual .spec.template.spec.imagePullSecrets $.Values.imagePullSecrets }}
+  {{- /* A new pull Secret or class may not exist yet. It changes the Pod template, so the rollout is the check. */}}
+  {{- with and $checks (lookup "apps/v1" "Deployment" .Release.Namespace (include "xihan-app.name" .)) }}
+    {{- $liveSpec := .spec.template.spec }}
+    {{- range $field, $value := pick (include "xihan-app.pod" $ | fromYaml).spec "imagePullSecrets" "priorityClassName" "runtimeClassName" }}
+      {{- $checks = and $checks (deepEqual $value (get $liveSpec $field)) }}
+    {{- end }}
   {{- end }}
   {{- if $checks }}true{{ end }}
 {{- end }}
@@ -70,7 +73,8 @@
   {{- $_ := set $metadata.labels $key (ternary (print "check." $name | trunc 63 | trimAll "-") $value $isSelected) }}
 {{- end }}
 {{- range $key, $value := .pod.metadata.annotations }}
-  {{- if not (or (hasKey $metadata.annotations $key) (hasPrefix "xihan.config-" $key)) }}
+  {{- $isForOtherContainer := and (hasPrefix "container.apparmor." $key) (not (hasSuffix "/app" $key)) }}
+  {{- if not (or (hasKey $metadata.annotations $key) (hasPrefix "xihan.config-" $key) $isForOtherContainer) }}
     {{- $_ := set $metadata.annotations $key $value }}
   {{- end }}
 {{- end }}
@@ -114,6 +118,10 @@
 {{- range $sources }}
   {{- range pick . "secret" "secretRef" "secretKeyRef" "configMap" "configMapRef" "configMapKeyRef" "fileKeyRef" }}
     {{- $_ := set . "optional" true }}
+  {{- end }}
+  {{- /* It may name a sidecar, which this Pod lacks. */}}
+  {{- range (.downwardAPI).items | default (list .) }}
+    {{- $_ := set (.resourceFieldRef | default dict) "containerName" "app" }}
   {{- end }}
 {{- end }}
 {{- end }}
