@@ -3,6 +3,8 @@
 package kind_test
 
 import (
+	"crypto/rand"
+	"encoding/base64"
 	"fmt"
 	"net/netip"
 	"path/filepath"
@@ -47,6 +49,70 @@ func TestHelmValuesFilesPassTheAPIServer(t *testing.T) {
 		"--set", "name="+strings.Repeat("n", 63)+",bindings."+strings.Repeat("b", 128)+".type=queue,image.tag=_x_")
 	require.NotContains(t, created, "horizontalpodautoscaler")
 	require.NotContains(t, created, "-leader")
+}
+
+// The chart has no refusal for these, since the API server names the cause.
+func TestHelmLeavesMistakesToTheAPIServer(t *testing.T) {
+	t.Parallel()
+	r := newHelmRelease(t, cluster.Helm3)
+	for values, cause := range map[string]string{
+		`podLabels: {app.kubernetes.io/name: other}`:                 "`selector` does not match template `labels`",
+		`{minReadySeconds: 30, progressDeadlineSeconds: 30}`:         "must be greater than minReadySeconds",
+		`resources: {requests: {memory: 1Gi}, limits: {memory: 1G}}`: "must be less than or equal to memory limit",
+		`{scaling: {min: 3, max: 2}, resources: {limits: {cpu: 1}}}`: "must be greater than or equal to `minReplicas`",
+		`strategy: {rollingUpdate: {maxSurge: 0}}`:                   "may not be 0 when `maxSurge` is 0",
+		`podDisruptionBudget: {minAvailable: 1, maxUnavailable: 0}`:  "minAvailable and maxUnavailable cannot be both set",
+		`ports: {grpc: 8080}`:                                        "spec.ports[1]: Duplicate value",
+		`service: {nodePort: 30000}`:                                 "may not be used when `type` is 'ClusterIP'",
+		`service: {loadBalancerSourceRanges: [10.0.0.0/8]}`:          "may only be used when `type` is 'LoadBalancer'",
+		`ingress: {enabled: true}`:                                   "either `defaultBackend` or `rules` must be specified",
+		`extraVolumes: [{name: tmp, emptyDir: {}}]`:                  `Duplicate value: "tmp"`,
+		`extraVolumeMounts: [{name: tmp, mountPath: /tmp}]`:          "must be unique",
+		`extraVolumeMounts: [{name: data, mountPath: /data}]`:        `Not found: "data"`,
+		`sidecars: [{name: app, image: a}]`:                          `Duplicate value: "app"`,
+		`extraPodSpec: {restartPolicy: Never}`:                       `Unsupported value: "Never"`,
+	} {
+		t.Run(values, func(t *testing.T) {
+			create := r.Command(cluster.Kubectl, "create", "--dry-run=server", "--filename", "-")
+			create.Stdin = strings.NewReader(cluster.Run(t, r.command("template", values)))
+			_, err := cluster.Output(create)
+			require.ErrorContains(t, err, cause)
+		})
+	}
+}
+
+// The figures are those of docs/chart.md.
+func TestHelmLimitsOfConfigSize(t *testing.T) {
+	t.Parallel()
+	// withFile gives a file of random Base64, which compresses as badly as text can.
+	withFile := func(r *helmRelease, kibibytes int) []string {
+		random := make([]byte, kibibytes<<10*3/4)
+		_, err := rand.Read(random)
+		require.NoError(r.t, err)
+		return []string{"--set-file", `config.contents.a\.json=` + r.file(`{"A": "`+base64.StdEncoding.EncodeToString(random)+`"}`)}
+	}
+	const parked = "replicas: 0"
+
+	t.Run("in Helm's record", func(t *testing.T) {
+		eachHelm(t, func(t *testing.T, r *helmRelease) {
+			_, err := cluster.Output(r.command("install", parked, withFile(r, 340)...))
+			require.ErrorContains(t, err, "Too long")
+			r.apply("install", parked, withFile(r, 300)...)
+			r.apply("upgrade", parked, append(withFile(r, 460), "--set", "config.check=false")...)
+		})
+	})
+	t.Run("under kubectl apply", func(t *testing.T) {
+		r := newHelmRelease(t, cluster.Helm3)
+		apply := func(kibibytes int, flags ...string) error {
+			cmd := r.Command(cluster.Kubectl, append([]string{"apply", "--dry-run=server", "--filename", "-"}, flags...)...)
+			cmd.Stdin = strings.NewReader(cluster.Run(t, r.command("template", parked, withFile(r, kibibytes)...)))
+			_, err := cluster.Output(cmd)
+			return err
+		}
+		require.NoError(t, apply(255))
+		require.ErrorContains(t, apply(256), "metadata.annotations: Too long")
+		require.NoError(t, apply(1023, "--server-side"))
+	})
 }
 
 // Only some network plugins enforce policies, so this also holds the rules against the API server's real address.

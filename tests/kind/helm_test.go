@@ -133,26 +133,42 @@ func TestHelmTestFailsWhenNoPodServes(t *testing.T) {
 	require.ErrorContains(t, err, "http://sample:8080/health/startup failed")
 }
 
+func TestHelmShowsWhyAnAppCannotStart(t *testing.T) {
+	t.Parallel()
+	r := newHelmRelease(t, cluster.Helm3)
+	r.apply("install", "shutdown: {drainDelaySeconds: 16}")
+	cluster.Await(t, func() error {
+		described := r.Run(cluster.Kubectl, "describe", "pods")
+		if !strings.Contains(described, "half of StopTimeoutSeconds") {
+			return fmt.Errorf("the cause is not in:\n%s", described)
+		}
+		return nil
+	})
+}
+
 func TestHelmDeliversTextExactly(t *testing.T) {
 	t.Parallel()
 	const (
 		variable = "pa$$word $(XiHan__Server__HttpPort) {{ .Name }} <no value>\n---\n\"曦寒\""
 		config   = "\ufeff  {\r\n\t// 曦寒 <no value>\r\n}"
 		binary   = "\x89PNG\x00\xff"
+		// This one is block YAML, and the last line of its object.
+		script = "  echo 曦寒\n\n---\ndone\n"
 	)
 	eachHelm(t, func(t *testing.T, r *helmRelease) {
 		r.apply("install", `{image: {repository: localhost/xihan-busybox}, command: [sh, -c, "trap exit TERM; sleep 600 & wait"]}`,
 			"--set", "probes.startupSeconds=600",
 			"--set-file", "environment.TEXT="+r.file(variable),
 			"--set-file", `config.contents.a\.json=`+r.file(config),
+			"--set-file", `config.contents.z\.sh=`+r.file(script),
 			"--set-file", `config.contents.logo\.png=`+r.file(binary))
 		var seen string
 		cluster.Await(t, func() (err error) {
 			seen, err = cluster.Output(r.Command(cluster.Kubectl, "exec", "deployment/"+sample, "--",
-				"sh", "-c", `printf %s "$TEXT" && cd "$XIHAN_CONFIG_PATH" && cat a.json logo.png`))
+				"sh", "-c", `printf %s "$TEXT" && cd "$XIHAN_CONFIG_PATH" && cat a.json logo.png z.sh`))
 			return err
 		})
-		require.Equal(t, variable+config+binary, seen)
+		require.Equal(t, variable+config+binary+script, seen)
 	})
 }
 

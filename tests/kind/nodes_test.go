@@ -4,6 +4,7 @@ package kind_test
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -13,6 +14,43 @@ import (
 
 	"github.com/xihan-app/xihan-app/tests/internal/cluster"
 )
+
+// It labels the nodes, so it must not be parallel.
+func TestReplicasSpreadOverNodesAndZones(t *testing.T) {
+	nodes := append([]cluster.Node{cluster.ControlPlane}, cluster.Workers...)
+	// place returns the nodes that the scheduler gives to a new release. Its image does not exist, so nothing runs.
+	place := func(t *testing.T, r *helmRelease, replicas int) (placed []cluster.Node) {
+		t.Helper()
+		r.apply("install", fmt.Sprintf("{replicas: %d, image: {tag: none}, tolerations: [{operator: Exists}]}", replicas))
+		cluster.Await(t, func() error {
+			placed = nil
+			for _, pod := range r.Pods(sample) {
+				placed = append(placed, cluster.Node(pod.Spec.NodeName))
+			}
+			if len(placed) != replicas || slices.Contains(placed, "") {
+				return fmt.Errorf("the Pods are on %q", placed)
+			}
+			return nil
+		})
+		return placed
+	}
+
+	t.Run("with no zone labels", func(t *testing.T) {
+		require.ElementsMatch(t, nodes, place(t, newHelmRelease(t, cluster.Helm3), len(nodes)))
+	})
+	// Whichever node the scheduler likes least, it is alone in its zone once.
+	for _, alone := range nodes {
+		t.Run("with "+string(alone)+" alone in its zone", func(t *testing.T) {
+			r := newHelmRelease(t, cluster.Helm3)
+			t.Cleanup(func() { r.Run(cluster.Kubectl, "label", "nodes", "--all", corev1.LabelTopologyZone+"-") })
+			r.Run(cluster.Kubectl, "label", "nodes", "--all", corev1.LabelTopologyZone+"=east")
+			r.Run(cluster.Kubectl, "label", "node", string(alone), "--overwrite", corev1.LabelTopologyZone+"=west")
+			placed := place(t, r, 2)
+			require.Contains(t, placed, alone)
+			require.NotEqual(t, placed[0], placed[1])
+		})
+	}
+}
 
 func TestLongDrainOfTheLeadersNodeLosesNoRequest(t *testing.T) {
 	d, stop := installBehindTraefik(t)
