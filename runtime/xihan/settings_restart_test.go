@@ -198,6 +198,7 @@ func TestPodIsNotLeftDeafToEdits(t *testing.T) {
 		"files with no mark": func(p *shopPod) { p.marked = "" },
 		"a Pod of an earlier template": func(p *shopPod) {
 			require.NoError(p.t, p.replace("v0"))
+			assert.Len(p.t, p.log.Lines("belong to another Pod template"), 1)
 			require.NoError(p.t, p.restart())
 		},
 		"a Pod that follows another release's ConfigMap": func(p *shopPod) {

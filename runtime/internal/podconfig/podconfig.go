@@ -54,6 +54,10 @@ func (l *Layer) Read() (config.Files, error) {
 		l.Log.Warn("starting on the config files that were in effect before the restart")
 		return l.memory.InEffect, nil
 	}
+	if l.isForeign(present) {
+		// To refuse would stop every Pod that `kubectl rollout undo` makes.
+		l.Log.Warn("starting on config files that belong to another Pod template", "own", l.Mark, "files", markOf(present))
+	}
 	l.memory = memory{InEffect: present}
 	return present, err
 }
