@@ -47,31 +47,14 @@ func (r *Release) Checkout(t T) string {
 // Load builds the release's sample and fixture, and loads them with its Version as their tag.
 func (r *Release) Load(t T) {
 	t.Helper()
-	r.loaded.do(func() { r.load(t, r.Version) })
-}
-
-func (r *Release) load(t T, tag string) {
-	t.Helper()
-	// Go's cache knows a directory by its real path.
-	checkout, err := filepath.EvalSymlinks(r.Checkout(t))
-	must(t, err)
-	for _, dir := range []string{"sample", "tests/kind/fixture"} {
-		program := filepath.Base(dir)
-		binary := build(t, filepath.Join(checkout, dir), Path(filepath.Join(".bin/linux", r.Version, program)))
-		LoadImage(t, "localhost/xihan-"+program+":"+tag, binary)
-	}
-}
-
-var releasedLoaded once
-
-// LoadReleased loads the images of Release010 with the tag "released".
-func LoadReleased(t T) {
-	t.Helper()
-	releasedLoaded.do(func() { Release010.load(t, "released") })
-}
-
-// ReleasedCheckout is the Checkout of Release010.
-func ReleasedCheckout(t T) string {
-	t.Helper()
-	return Release010.Checkout(t)
+	r.loaded.do(func() {
+		// Go's cache knows a directory by its real path.
+		checkout, err := filepath.EvalSymlinks(r.Checkout(t))
+		must(t, err)
+		for _, dir := range []string{"sample", "tests/kind/fixture"} {
+			program := filepath.Base(dir)
+			binary := build(t, filepath.Join(checkout, dir), Path(filepath.Join(".bin/linux", r.Version, program)))
+			LoadImage(t, "localhost/xihan-"+program+":"+r.Version, binary)
+		}
+	})
 }
