@@ -20,6 +20,8 @@ type goodUpgrade struct {
 	both string
 	// prepare runs before the install.
 	prepare func(*helmRelease)
+	// unchecked means that the chart leaves this upgrade to its rollout.
+	unchecked bool
 	// refusal is what the check says if this is one of its known limits.
 	refusal string
 }
@@ -30,12 +32,17 @@ const (
 	// passwordFromSecret is what the Validate of the fixture's section "Mail" needs once there is a Host.
 	passwordFromSecret = "extraEnv: [{name: Mail__Password, valueFrom: {secretKeyRef: {name: sample-mail, key: password}}}]\n"
 	sleeper            = `image: ` + cluster.BusyBoxImage + `, command: [sh, -c, "trap exit TERM; sleep 600 & wait"]`
+	fetchesMail        = `
+initContainers:
+  - {name: fetch, image: ` + cluster.BusyBoxImage + `, command: [sh, -c, "echo >/tmp/mail"], volumeMounts: [{name: tmp, mountPath: /tmp}]}
+`
 )
 
 func settings(sections string) string {
 	return "config: {contents: {appsettings.Production.json: {" + sections + "}}}\n"
 }
 
+// A name has no comma, since it goes into the paths of values files.
 var goodUpgrades = map[string]goodUpgrade{
 	"a new Secret as a variable": {after: newSecret + passwordFromSecret + "environment: {Mail__Host: mail}"},
 	"a new Secret as a binding":  {after: newSecret + "bindings: {mail: {}}"},
@@ -50,11 +57,11 @@ extraVolumeMounts: [{name: single, mountPath: /single/password, subPath: passwor
 		before: "extraObjects: [{apiVersion: v1, kind: Secret, metadata: {name: sample-mail}, stringData: {login: shop}}]",
 		after:  newSecret + passwordFromSecret + "environment: {Mail__Host: mail}",
 	},
-	"a new ConfigMap, in an argument": {after: `
+	"a new ConfigMap in an argument": {after: `
 extraObjects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: counts}, data: {count: "3"}}]
 extraEnv: [{name: COUNT, valueFrom: {configMapKeyRef: {name: counts, key: count}}}]
 args: ["--Fixture:Count=$(COUNT)"]`},
-	"a new pull Secret":    {after: "imagePullSecrets: [{name: registry}]"},
+	"a new pull Secret":    {after: "imagePullSecrets: [{name: registry}]", unchecked: true},
 	"a new ServiceAccount": {after: "serviceAccount: {name: renamed}"},
 	"a new ServiceAccount of extraObjects": {
 		after: "serviceAccount: {create: false, name: own}\nextraObjects: [{apiVersion: v1, kind: ServiceAccount, metadata: {name: own}}]",
@@ -65,26 +72,25 @@ args: ["--Fixture:Count=$(COUNT)"]`},
 			"extraVolumes: [{name: data, persistentVolumeClaim: {claimName: data}}]\nextraVolumeMounts: [{name: data, mountPath: /data}]",
 	},
 	"a new PriorityClass": {
-		after: "priorityClassName: NAMESPACE\nextraObjects: [{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: NAMESPACE}, value: 0}]",
+		after:     "priorityClassName: NAMESPACE\nextraObjects: [{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: NAMESPACE}, value: 0}]",
+		unchecked: true,
 	},
-	"a sidecar, whose limit the app reads": {after: `
+	"a sidecar whose limit the app reads": {after: `
 sidecars: [{name: proxy, resources: {limits: {memory: 32Mi}}, ` + sleeper + `}]
 extraEnv: [{name: PROXY_MEMORY, valueFrom: {resourceFieldRef: {containerName: proxy, resource: limits.memory}}}]`},
 	"a sidecar with an AppArmor annotation": {both: "replicas: 0", after: `
 sidecars: [{name: proxy, ` + sleeper + `}]
 podAnnotations: {container.apparmor.security.beta.kubernetes.io/proxy: runtime/default}`},
-	"a file from an init container": {after: `
-initContainers: [{name: fetch, image: ` + cluster.BusyBoxImage + `, command: [sh, -c, "echo >/tmp/mail"], volumeMounts: [{name: tmp, mountPath: /tmp}]}]
-environment: {Mail__Template: /tmp/mail}`},
-	"no replicas":                  {both: "replicas: 0"},
-	"a tight memory limit":         {both: "resources: {limits: {memory: 32Mi}}"},
-	"a command and a mount path":   {after: "command: [/bin/fixture]\nconfig: {mountPath: /settings}"},
-	"the first files":              {before: "config: {contents: null}"},
-	"restartOnChange":              {both: "config: {restartOnChange: true}"},
-	"a closed NetworkPolicy":       {both: "networkPolicy: {enabled: true, egress: []}"},
-	"a new section for a sidecar":  {after: settings("Proxy: {Port: 1}")},
-	"a key that was always unread": {both: settings("Shop: {Retired: 1}")},
-	"a section that goes":          {before: settings("Shop: {Price: 1}")},
+	"a file from an init container": {after: fetchesMail + "environment: {Mail__Template: /tmp/mail}"},
+	"no replicas":                   {both: "replicas: 0"},
+	"a tight memory limit":          {both: "resources: {limits: {memory: 32Mi}}"},
+	"a command and a mount path":    {after: "command: [/bin/fixture]\nconfig: {mountPath: /settings}"},
+	"the first files":               {before: "config: {contents: null}"},
+	"restartOnChange":               {both: "config: {restartOnChange: true}"},
+	"a closed NetworkPolicy":        {both: "networkPolicy: {enabled: true, egress: []}"},
+	"a new section for a sidecar":   {after: settings("Proxy: {Port: 1}")},
+	"a key that was always unread":  {both: settings("Shop: {Retired: 1}")},
+	"a section that goes":           {before: settings("Shop: {Price: 1}")},
 	"a key that moves to another file": {
 		before: settings("Shop: {Price: 1, Retired: 1}"),
 		after:  "config: {contents: {shop.json: {Shop: {Price: 1, Retired: 1}}}}",
@@ -96,13 +102,13 @@ environment: {Mail__Template: /tmp/mail}`},
 		before: settings("Shop: {Price: 1}"),
 		after:  "image: {tag: next}\n" + settings("Shop: {PriceCents: 100}"),
 	},
-	"one Pod on each node, by anti-affinity": {both: `
+	"one Pod on each node by anti-affinity": {both: `
 replicas: 2
 affinity:
   podAntiAffinity:
     requiredDuringSchedulingIgnoredDuringExecution:
       - {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app.kubernetes.io/name: sample}}}`},
-	"one Pod on each node, by a label of the team's": {both: `
+	"one Pod on each node by a label of its own": {both: `
 replicas: 2
 podLabels: {app: shop}
 affinity:
@@ -113,18 +119,18 @@ replicas: 2
 topologySpreadConstraints: [{maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: DoNotSchedule, nodeTaintsPolicy: Honor}]`},
 	"a quota with room for one Pod": {prepare: func(r *helmRelease) { r.limitPods(2) }},
 
+	// The check's known limits.
 	"a full quota": {prepare: func(r *helmRelease) { r.limitPods(1) }, both: "strategy: {type: Recreate}", refusal: "DeadlineExceeded"},
 	"a key that makes the app need a new Secret": {
 		after:   newSecret + passwordFromSecret + settings("Mail: {Host: mail}"),
 		refusal: "a Host needs a Password",
 	},
 	"a key that names a file of an init container": {
-		after: `initContainers: [{name: fetch, image: ` + cluster.BusyBoxImage + `, command: [sh, -c, "echo >/tmp/mail"], volumeMounts: [{name: tmp, mountPath: /tmp}]}]
-` + settings("Mail: {Template: /tmp/mail}"),
+		after:   fetchesMail + settings("Mail: {Template: /tmp/mail}"),
 		refusal: "/tmp/mail",
 	},
 	"a key for the next image": {after: settings("Shop: {PriceCents: 100}"), refusal: "Shop:PriceCents"},
-	"a section that goes, and one for a sidecar": {
+	"a section that goes and one for a sidecar": {
 		before:  settings("Shop: {Price: 1}"),
 		after:   settings("Proxy: {Port: 1}"),
 		refusal: "Proxy",
@@ -160,6 +166,7 @@ func (u goodUpgrade) try(r *helmRelease) {
 	after := append(files(u.after), "--set", "config.checkTimeoutSeconds=40", "--wait")
 	if u.refusal == "" {
 		r.apply("upgrade", fixtureWithBanner("second"), after...)
+		require.Equal(r.t, !u.unchecked, r.ranTheCheck())
 	} else {
 		_, err := cluster.Output(r.command("upgrade", fixtureWithBanner("second"), after...))
 		require.ErrorContains(r.t, err, u.refusal)
