@@ -125,3 +125,29 @@ func TestOnJobRunIsNotTheLeadersWork(t *testing.T) {
 		})
 	})
 }
+
+// Renewals are then always due, and must not crowd out the writes of the job record.
+func TestJobsKeepRunningOnASlowAPIServer(t *testing.T) {
+	for _, latency := range []time.Duration{2500 * time.Millisecond, 3 * time.Second, 4 * time.Second, 4250 * time.Millisecond} {
+		t.Run(latency.String(), func(t *testing.T) {
+			withApp(t, withLease, func(t *testing.T, h *harness) {
+				runs := make(chan struct{}, 1000)
+				h.Schedule(jobs.Job{Name: "tick", When: jobs.Every(5 * time.Second), Run: func(context.Context, time.Time) error {
+					runs <- struct{}{}
+					return nil
+				}})
+				h.start()
+				<-runs
+				h.link.Always(testkit.Fate{Delay: latency})
+				var longest time.Duration
+				for range 100 {
+					began := time.Now()
+					<-runs
+					longest = max(longest, time.Since(began))
+				}
+				assert.Less(t, longest, 15*time.Second, "the longest gap between two runs")
+				assert.Empty(t, h.log.Lines("stopped leading"))
+			})
+		})
+	}
+}

@@ -63,7 +63,7 @@ func (t *term) awaitTurn(ctx context.Context) bool {
 	for {
 		t.dropStaleSwap()
 		swaps := t.swaps
-		wait := t.until(t.timing.renewAfter())
+		wait := max(t.until(t.timing.renewAfter()), time.Until(t.swapped.Add(t.timing.nextSwap())))
 		if t.pending != nil {
 			swaps = nil // one at a time
 			wait = 0
@@ -104,6 +104,12 @@ func (t *term) dropStaleSwap() {
 // swapToCarry returns the swap for the next write, or nil. The notes may be why the last write failed, and must not
 // take the term down with them, so a renewal that is due then goes alone.
 func (t *term) swapToCarry() *swap {
+	if t.pending == nil {
+		select {
+		case t.pending = <-t.swaps: // on a slow server a renewal is always due, and would go first again and again
+		default:
+		}
+	}
 	t.dropStaleSwap()
 	if t.failing && t.until(t.timing.renewAfter()) <= 0 {
 		return nil
@@ -171,6 +177,7 @@ func (t *term) adopt(found *lease) {
 		t.expiry.Reset(t.until(t.timing.holdFor()))
 	}
 	if t.pending != nil && t.pending == landed.swap {
+		t.swapped = time.Now()
 		t.finish(nil)
 	}
 }

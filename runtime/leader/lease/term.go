@@ -30,6 +30,7 @@ type term struct {
 	lease      *lease    // the latest known version
 	unanswered []write   // sent against that version's spec; at most one of them can land
 	pending    *swap     // the one that keep has taken up
+	swapped    time.Time // when the last one was stored
 	failing    bool      // the last write failed
 	retryAt    time.Time // no write is sent before this
 }

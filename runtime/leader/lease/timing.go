@@ -31,3 +31,7 @@ func (t timing) retry() time.Duration { return t.fifteenths(0.5) }
 
 // lastTry is how long before holdFor, and before exitAfter, a renewal that hangs is given up for a new one.
 func (t timing) lastTry() time.Duration { return t.fifteenths(0.75) }
+
+// nextSwap is how long a renewal that is due waits after a swap. Swaps come in bursts, such as a run's end and the
+// next claim, and on a slow server each would otherwise queue behind a renewal that it can replace.
+func (t timing) nextSwap() time.Duration { return t.fifteenths(0.1) }
