@@ -74,11 +74,11 @@ func (a *App) setUp(setup func(*App) error) error {
 
 // checkConfig takes the place of a run: it opens no port, starts no feature and needs no token.
 func (a *App) checkConfig() error {
-	scheduler, err := a.validate()
-	if err == nil && errors.Is(a.cannotLead, errNoLease) {
-		err = a.mayLead(scheduler)
-	}
+	_, err := a.validate()
 	a.checker.problem(err)
+	if errors.Is(a.cannotLead, errNoLease) { // any other reason may be only the check's lack of a token
+		a.checker.problem(a.mayLead())
+	}
 
 	live, err := config.Dir(a.options.getenv(livePathVariable)).Read()
 	a.checker.problem(err)

@@ -14,7 +14,7 @@ import (
 )
 
 // mayLead refuses leader's work that no election would keep to one replica.
-func (a *App) mayLead(*jobs.Scheduler) error {
+func (a *App) mayLead() error {
 	hasLeaderWork := len(a.leaders) > 0 || slices.ContainsFunc(a.jobs, func(job jobs.Job) bool { return !job.EveryInstance })
 	if a.cannotLead == nil || errors.Is(a.cannotLead, errNoLease) && !hasLeaderWork {
 		return nil

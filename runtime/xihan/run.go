@@ -61,7 +61,7 @@ func (a *App) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := a.mayLead(scheduler); err != nil {
+	if err := a.mayLead(); err != nil {
 		return err
 	}
 	listeners, err := a.listen()

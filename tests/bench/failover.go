@@ -19,8 +19,27 @@ func handover(s *scope) []row {
 			return d.succession(func(leader string, _ func() write) { d.Delete(leader) })
 		}
 	}
-	gaps := interleave(s.size(25, 2), deletion(sides[0]), deletion(sides[1]))
-	return []row{compareTimes("Lease without a holder after the leader's Pod is deleted", gaps[0], gaps[1]).wanting(50, "50× shorter")}
+	gaps := interleave(s.size(25, 2), deletion(sides[0]), deletion(sides[1]), bareWrite(s))
+	floor := compareTimes("The same, against one bare write of a Lease", gaps[0], gaps[2])
+	return []row{
+		compareTimes("Lease without a holder after the leader's Pod is deleted", gaps[0], gaps[1]),
+		floor.wanting(1.0/3, "at most three writes"),
+	}
+}
+
+// bareWrite returns a function that times one update of a Lease which nobody watches. No handover can be quicker.
+func bareWrite(s *scope) func() float64 {
+	ns := s.newNamespace()
+	leases := ns.Client.CoordinationV1().Leases(ns.Name)
+	current, err := leases.Create(s.Context(), &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: "bare"}}, metav1.CreateOptions{})
+	s.must(err)
+	return func() float64 {
+		current.Spec.RenewTime = new(metav1.NowMicro())
+		return timed(func() {
+			current, err = leases.Update(s.Context(), current, metav1.UpdateOptions{})
+			s.must(err)
+		})
+	}
 }
 
 func takeover(s *scope) []row {
@@ -38,7 +57,8 @@ func takeover(s *scope) []row {
 	})
 	limit := lease.DefaultTTL.Seconds() + 0.1
 	r := compareTimes("Takeover from a leader that is cut off, TTL 15 s", gaps[0], gaps[1])
-	r.target, r.goal, r.met = "never above TTL + 0.1 s", gaps[1].median()/limit, slices.Max(gaps[0]) <= limit
+	r.target = "never above TTL + 0.1 s"
+	r.met = slices.Max(gaps[0]) <= limit
 	return []row{r}
 }
 

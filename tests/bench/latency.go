@@ -62,7 +62,7 @@ func apiLatency(s *scope) []row {
 	return []row{{
 		measure: "Highest API latency at which jobs keep running, TTL 15 s",
 		ours:    duration(us), peer: duration(them), ratio: us / them,
-		target: "at least 4 s", goal: 4 / them, met: us >= 4,
+		target: "at least 4 s", met: us >= 4,
 	}}
 }
 

@@ -17,7 +17,7 @@ func shortOutage(s *scope) []row {
 	return []row{{
 		measure: "Longest outage of the API server that costs no term, TTL 15 s",
 		ours:    duration(us), peer: duration(them), ratio: us / them,
-		target: "at least 7 s", goal: 7 / them, met: us >= 7,
+		target: "at least 7 s", met: us >= 7,
 	}}
 }
 

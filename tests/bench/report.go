@@ -16,7 +16,6 @@ type row struct {
 	measure, ours, peer string
 	ratio               float64 // how many times better ours is
 	target              string  // empty if there is none
-	goal                float64 // the ratio that meets the target, if one does
 	met, large          bool
 }
 
@@ -25,7 +24,8 @@ func compareTimes(measure string, ours, peer samples) row {
 }
 
 func (r row) wanting(goal float64, target string) row {
-	r.target, r.goal, r.met = target, goal, r.ratio >= goal
+	r.target = target
+	r.met = r.ratio >= goal
 	return r
 }
 
