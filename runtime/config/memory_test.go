@@ -24,6 +24,8 @@ func TestMemoryStaysWithin32TimesTheInput(t *testing.T) {
 		return "{" + members.String() + "}"
 	}
 	flat := object(func(key string) string { return `"` + key + `":1` })
+	// These are long because the race detector empties sync.Pool, so each decoding then costs encoding/json a new buffer.
+	escaped := object(func(key string) string { return `"` + strings.Repeat(`\/`, 50) + key + `":1` })
 	type section struct {
 		Numbers []int
 		Counts  map[string]int
@@ -37,7 +39,7 @@ func TestMemoryStaysWithin32TimesTheInput(t *testing.T) {
 		"deep objects":           `"Unbound":` + list(strings.Repeat(`{"":`, 60)+"1"+strings.Repeat("}", 60)),
 		"short keys":             `"Unbound":` + flat,
 		"keys of many levels":    `"Unbound":` + object(func(key string) string { return `"` + key + strings.Repeat(":", 60) + `":1` }),
-		"escaped keys":           `"Unbound":` + object(func(key string) string { return `"\/` + key + `":1` }),
+		"escaped keys":           `"Unbound":` + escaped,
 		"a bound list":           `"App:Numbers":` + list("1"),
 		"a bound map":            `"App:Counts":` + flat,
 		"keys that a type lacks": `"App:Strict":` + flat,
