@@ -26,7 +26,7 @@ type conn struct {
 	state     http.ConnState
 	since     time.Time     // when it entered that state
 	idleCount *atomic.Int64 // the count that it is part of, while it is kept alive
-	hurried   bool          // a stop has set a deadline for the rest of a request's body
+	bodyDue   time.Time     // when a stop will wait no longer for the rest of a request's body
 }
 
 // Read notes that a request is on its way, which net/http tells only once the headers are whole.

@@ -31,7 +31,7 @@ func (s *connSet) move(c *conn, state http.ConnState) {
 	defer s.mu.Unlock()
 	c.state = state
 	c.since = time.Now()
-	c.hurried = false
+	c.bodyDue = time.Time{}
 	c.answered.Store(nil)
 	if c.idleCount != nil {
 		c.idleCount.Add(-1)

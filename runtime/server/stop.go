@@ -96,11 +96,15 @@ func (s *Server) inUse(c *conn, shutdownBegan time.Time) bool {
 }
 
 // hurryBody bounds the wait for a body that the handler left unread. net/http reads it to its end, with no timeout,
-// and may hold the response back until then.
+// and may hold the response back until then. The deadline is set only once it has passed: net/http ends a read of its
+// own with a past deadline, and would wait for any later one that replaced it.
 func (c *conn) hurryBody() {
-	if c.answered.Load() != nil && !c.isHTTP2.Load() && !c.hurried {
-		c.hurried = true
-		_ = c.SetReadDeadline(time.Now().Add(requestGrace))
+	switch {
+	case c.answered.Load() == nil || c.isHTTP2.Load():
+	case c.bodyDue.IsZero():
+		c.bodyDue = time.Now().Add(requestGrace)
+	case !time.Now().Before(c.bodyDue):
+		_ = c.SetReadDeadline(c.bodyDue)
 	}
 }
 
