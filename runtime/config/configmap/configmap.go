@@ -4,8 +4,6 @@ package configmap
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"log/slog"
 	"maps"
 	"sync"
@@ -53,7 +51,7 @@ type Layer struct {
 	state  state
 	// passed holds the contents that the API server has moved on from, or is at, and the mount may yet show.
 	// The mount has no version, so this is how a late one is told from a new one.
-	passed map[[sha256.Size]byte]bool
+	passed map[string]bool
 }
 
 // configMap spares programs the core/v1 package, which is 3 MB.
@@ -75,7 +73,7 @@ func New(options Options) (*Layer, error) {
 		object: object,
 		mount:  options.Mount,
 		log:    options.Log.With("configMap", options.Name),
-		passed: map[[sha256.Size]byte]bool{},
+		passed: map[string]bool{},
 	}, nil
 }
 
@@ -129,7 +127,7 @@ func (l *Layer) Watch(ctx context.Context, update func(config.Files, error)) {
 			return
 		}
 		mountApplies := l.state == unanswered || l.state == fallenBack
-		if mountApplies && mounted != nil && !l.passed[digest(mounted)] {
+		if mountApplies && mounted != nil && !l.passed[mount.Digest(mounted)] {
 			clear(l.passed) // the mount is ahead now, so whatever it shows next is newer still
 			update(mounted, nil)
 		}
@@ -158,12 +156,7 @@ func (l *Layer) accept(found *configMap, mounted config.Files) config.Files {
 	if files.Equal(mounted) {
 		clear(l.passed) // the mount has caught up
 	}
-	l.passed[digest(files)] = true
-	l.passed[digest(mounted)] = true
+	l.passed[mount.Digest(files)] = true
+	l.passed[mount.Digest(mounted)] = true
 	return files
-}
-
-func digest(files config.Files) [sha256.Size]byte {
-	encoded, _ := json.Marshal(files) // sorted by name, and cannot fail
-	return sha256.Sum256(encoded)
 }

@@ -2,6 +2,8 @@
 package mount
 
 import (
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -32,6 +34,12 @@ func ReadConfig(dir string) (map[string][]byte, error) { return read(dir, IsConf
 // ReadSecret returns the files of a mounted Secret, by name.
 func ReadSecret(dir string) (map[string][]byte, error) {
 	return read(dir, func(name string) bool { return !IsHidden(name) })
+}
+
+// Digest identifies a generation by its files' names and contents, since a mount has no version.
+func Digest(files map[string][]byte) string {
+	encoded, _ := json.Marshal(files) // sorted by name, and cannot fail
+	return fmt.Sprintf("%x", sha256.Sum256(encoded))
 }
 
 // read returns the wanted regular files at the top of dir.

@@ -9,9 +9,7 @@ package podconfig
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
-	"fmt"
 	"log/slog"
 	"maps"
 	"os"
@@ -50,7 +48,7 @@ func (l *Layer) HoldsBack() bool { return l.holdingBack.Load() }
 // if the container before would not have taken them either.
 func (l *Layer) Read() (config.Files, error) {
 	present, err := l.Present.Read()
-	if l.load() && (l.isForeign(present) || l.memory.Rejected == digest(present)) {
+	if l.load() && (l.isForeign(present) || l.memory.Rejected == mount.Digest(present)) {
 		l.Log.Warn("starting on the config files that were in effect before the restart")
 		return l.memory.InEffect, nil
 	}
@@ -73,7 +71,7 @@ func (l *Layer) Watch(ctx context.Context, update func(config.Files, error)) {
 		l.holdingBack.Store(false)
 		update(present, err)
 		if l.Rejected() {
-			l.memory.Rejected = digest(present)
+			l.memory.Rejected = mount.Digest(present)
 		} else {
 			l.memory = memory{InEffect: present}
 		}
@@ -103,11 +101,6 @@ func withoutMark(files config.Files) config.Files {
 	files = maps.Clone(files)
 	delete(files, mount.Mark)
 	return files
-}
-
-func digest(files config.Files) string {
-	encoded, _ := json.Marshal(files) // sorted by name, and cannot fail
-	return fmt.Sprintf("%x", sha256.Sum256(encoded))
 }
 
 // load reports whether there is a whole copy.
