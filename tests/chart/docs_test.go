@@ -16,3 +16,9 @@ func TestTheValuesInTheDocsRender(t *testing.T) {
 		t.Run(fmt.Sprint("block ", i+1), func(t *testing.T) { render(t, file(block[1])) })
 	}
 }
+
+func TestTheValuesOfTheTracingRecipeReachTheApp(t *testing.T) {
+	t.Parallel()
+	app := render(t, file(readFile(t, "../recipes/tracing/values.yaml"))).container(t)
+	require.Equal(t, "http://otel-collector.monitoring:4318", environment(app)["OTEL_EXPORTER_OTLP_ENDPOINT"])
+}

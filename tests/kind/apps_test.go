@@ -61,7 +61,8 @@ func (d *deployment) awaitLeader(count int) (leader string, followers []string) 
 
 func (d *deployment) lease() *coordinationv1.Lease {
 	d.t.Helper()
-	lease, err := d.Client.CoordinationV1().Leases(d.Name).Get(d.t.Context(), d.app+"-scheduler", metav1.GetOptions{})
+	name := map[string]string{sample: sampleLease, fixture: fixtureLease, billing: billing}[d.app]
+	lease, err := d.Client.CoordinationV1().Leases(d.Name).Get(d.t.Context(), name, metav1.GetOptions{})
 	require.NoError(d.t, err)
 	return lease
 }

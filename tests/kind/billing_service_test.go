@@ -20,11 +20,11 @@ import (
 
 const (
 	billing       = "billing"
-	billingDir    = "tests/billing"
+	billingDir    = "sample/billing"
 	billingValues = billingDir + "/values.yaml"
 )
 
-// A billingService is the service of tests/billing with its database, before it is installed.
+// A billingService is the service of sample/billing with its database, before it is installed.
 type billingService struct {
 	*deployment
 	db     *cluster.Postgres
@@ -36,7 +36,7 @@ func loadBilling(t *testing.T, binary string, tags ...string) {
 	t.Helper()
 	for _, tag := range tags {
 		cluster.Image{
-			Name: "localhost/xihan-billing:" + tag, Entrypoint: []string{"/billing"},
+			Name: "localhost/billing:" + tag, Entrypoint: []string{"/billing"},
 			Files: map[string]string{"/billing": binary}, Nodes: cluster.Workers,
 		}.Load(t)
 	}

@@ -22,11 +22,8 @@ import (
 // fromJobsPage returns the code block of the manual's page that contains text.
 func fromJobsPage(t *testing.T, text string) string {
 	t.Helper()
-	page, err := os.ReadFile(cluster.Path("docs/jobs.md"))
-	require.NoError(t, err)
-	blocks := strings.Split(string(page), "```")
-	for i := 1; i < len(blocks); i += 2 {
-		if _, code, _ := strings.Cut(blocks[i], "\n"); strings.Contains(code, text) {
+	for _, block := range codeBlock.FindAllStringSubmatch(readPage(t, "docs/jobs.md"), -1) {
+		if code := block[3]; strings.Contains(code, text) {
 			return code
 		}
 	}

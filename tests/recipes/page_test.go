@@ -1,4 +1,5 @@
-package main
+// Package recipes_test keeps docs/recipes.md equal to code that is tested.
+package recipes_test
 
 import (
 	"os"
@@ -11,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Each block of the page follows a link to its source.
+// Each block of the page follows a link to its source, but for the commands, which the cluster tests run.
 var snippet = regexp.MustCompile("(?s)\\]\\(([^)]+)\\):\n\n```\\w+\n(.*?)```")
 
 func TestRecipesQuoteTestedCode(t *testing.T) {
@@ -21,7 +22,8 @@ func TestRecipesQuoteTestedCode(t *testing.T) {
 
 	snippets := snippet.FindAllStringSubmatch(string(page), -1)
 	require.NotEmpty(t, snippets)
-	require.Equal(t, strings.Count(string(page), "```"), 2*len(snippets), "a block names no source")
+	blocks := strings.Count(string(page), "```") / 2
+	require.Equal(t, blocks, len(snippets)+strings.Count(string(page), "```sh\n"), "a block names no source")
 	for _, match := range snippets {
 		path, quoted := match[1], match[2]
 		t.Run(filepath.Base(path), func(t *testing.T) {

@@ -1,7 +1,5 @@
-name: billing
-
 image:
-  repository: localhost/xihan-billing
+  repository: localhost/billing
   tag: v1
 
 replicas: 2
@@ -9,17 +7,17 @@ replicas: 2
 ports:
   admin: 9090
 
-# The Secret billing-db, with the key "uri".
+# You create this Secret, with the key "uri".
 bindings:
   db:
-    type: postgresql
+    secret: billing-db
 
 initContainers:
   - name: migrate
     args: [migrate]
 
 leader:
-  lease: billing-scheduler
+  enabled: true
 
 config:
   contents:
@@ -27,11 +25,6 @@ config:
       Billing:
         Tariff: standard
         TaxPercent: 19
-
-ingress:
-  enabled: true
-  hosts:
-    - host: billing.example.com
 
 probes:
   startupPeriodSeconds: 1

@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"time"
 
@@ -19,28 +18,6 @@ import (
 	"github.com/xihan-app/xihan-app/runtime/metrics"
 	"github.com/xihan-app/xihan-app/runtime/xihan"
 )
-
-// Options is the section "Billing" of the configuration. An edit applies without a restart.
-type Options struct {
-	// Tariff names the rates in force, and is stored with each charge.
-	Tariff     string
-	TaxPercent int
-	// InvoicePause is the rest after each invoice, which spares the database.
-	InvoicePause time.Duration
-}
-
-// Validate runs at the start, on each reload, and in the chart's check before an upgrade.
-func (o Options) Validate() error {
-	switch {
-	case !isName(o.Tariff):
-		return errors.New("the Tariff must be 1 to 64 letters, digits or ._-")
-	case o.TaxPercent < 0 || o.TaxPercent > 100:
-		return errors.New("the TaxPercent must be from 0 to 100")
-	case o.InvoicePause < 0:
-		return errors.New("the InvoicePause must not be negative")
-	}
-	return nil
-}
 
 type service struct {
 	db       *pgxpool.Pool
@@ -57,6 +34,10 @@ func main() { xihan.Main(setup) }
 // setup only registers. It also runs before a migration and in the check of an upgrade, so it connects to nothing.
 func setup(app *xihan.App) error {
 	options, err := config.Bind(app.Config, "Billing", Options{Tariff: "standard", InvoicePause: time.Second})
+	if err != nil {
+		return err
+	}
+	role, err := config.Bind(app.Config, "Role", both)
 	if err != nil {
 		return err
 	}
@@ -84,10 +65,15 @@ func setup(app *xihan.App) error {
 		return nil
 	}})
 	app.Check("database", db.Ping)
-	app.Handle(s.routes())
-	app.Consume("bookkeeper", s.consume)
-	app.Lead("relay", s.relay)
-	app.Schedule(jobs.Job{Name: "invoices", When: jobs.Cron("0 2 * * *", "UTC"), Run: s.invoice, Retries: 5})
+
+	if role.Current() != worker {
+		app.Handle(s.routes())
+	}
+	if role.Current() != web {
+		app.Consume("bookkeeper", s.consume)
+		app.Lead("relay", s.relay)
+		app.Schedule(jobs.Job{Name: "invoices", When: jobs.Cron("0 2 * * *", "UTC"), Run: s.invoice, Retries: 5})
+	}
 
 	app.HandleAdmin(promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	return metrics.Register(app, registry)

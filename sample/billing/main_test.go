@@ -14,7 +14,7 @@ import (
 	"github.com/xihan-app/xihan-app/runtime/xihantest"
 )
 
-// These tests need only Go. Those with a real database are in tests/kind/billing_test.go.
+// These tests need only Go, and no database.
 
 func TestNothingIsAcceptedWithoutTheDatabase(t *testing.T) {
 	app := xihantest.Start(t, setup, "XiHan__Bindings__db=postgres:///billing?host="+t.TempDir()) // no server there
@@ -70,6 +70,23 @@ func TestBrokenURIIsNotQuoted(t *testing.T) {
 	err := app.RunJob(t.Context(), "invoices")
 	require.ErrorContains(t, err, "not a PostgreSQL URI")
 	assert.NotContains(t, err.Error(), "hunter")
+}
+
+func TestEachRoleRunsItsOwnPart(t *testing.T) {
+	t.Run("web", func(t *testing.T) {
+		app := xihantest.Start(t, setup, "Role=web")
+
+		status, _ := call(t, app, http.MethodPost, app.URL+"/charges", "")
+		assert.Equal(t, http.StatusBadRequest, status)
+		assert.Empty(t, app.Jobs())
+	})
+	t.Run("worker", func(t *testing.T) {
+		app := xihantest.Start(t, setup, "Role=worker")
+
+		status, _ := call(t, app, http.MethodPost, app.URL+"/charges", "")
+		assert.Equal(t, http.StatusNotFound, status)
+		assert.Len(t, app.Jobs(), 1)
+	})
 }
 
 func call(t *testing.T, app *xihantest.App, method, url, body string) (status int, text string) {
