@@ -1,4 +1,4 @@
-# The source of values.schema.json. To regenerate it: go -C tests test ./chart -run TestGenerated -update
+# The source of values.schema.json. Run `make generate` after a change.
 #
 # A rule is a JSON Schema, or the name of one: a definition below, a Kubernetes type, or []name for a list.
 # A value is required if it has a default that the templates need: Helm deletes the default under a null, even under a bare `probes:`.

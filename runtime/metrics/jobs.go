@@ -10,17 +10,26 @@ import (
 	"github.com/xihan-app/xihan-app/runtime/xihan"
 )
 
+var (
+	runningDesc     = jobDesc("xihan_job_running", "1 while the job runs.")
+	suspendedDesc   = jobDesc("xihan_job_suspended", "1 while the job is suspended.")
+	lastSuccessDesc = jobDesc("xihan_job_last_success_timestamp_seconds", "When a run last succeeded, or 0.")
+	lastFailureDesc = jobDesc("xihan_job_last_failure_timestamp_seconds", "When a slot last failed or was missed, or 0.")
+)
+
+func jobDesc(name, help string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, []string{"name"}, nil)
+}
+
 // jobMetrics counts this instance's attempts, and reads the rest from the job record, which outlives any Pod.
 // A job's label is "name", since Prometheus sets "job" itself.
 type jobMetrics struct {
 	app       *xihan.App
 	runs      *prometheus.CounterVec
 	durations *prometheus.HistogramVec
-	gauges    map[*prometheus.Desc]func(jobs.Status) float64
 }
 
 func newJobMetrics(app *xihan.App) *jobMetrics {
-	gauge := func(name, help string) *prometheus.Desc { return prometheus.NewDesc(name, help, []string{"name"}, nil) }
 	return &jobMetrics{
 		app: app,
 		runs: prometheus.NewCounterVec(prometheus.CounterOpts{
@@ -29,13 +38,6 @@ func newJobMetrics(app *xihan.App) *jobMetrics {
 		durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "xihan_job_duration_seconds", Help: "How long attempts took.", Buckets: prometheus.ExponentialBuckets(0.01, 4, 10),
 		}, []string{"name"}),
-		gauges: map[*prometheus.Desc]func(jobs.Status) float64{
-			gauge("xihan_job_running", "1 while the job runs."):           func(s jobs.Status) float64 { return bit(s.Running) },
-			gauge("xihan_job_suspended", "1 while the job is suspended."): func(s jobs.Status) float64 { return bit(s.Suspended) },
-
-			gauge("xihan_job_last_success_timestamp_seconds", "When a run last succeeded, or 0."):             func(s jobs.Status) float64 { return seconds(s.LastSuccess) },
-			gauge("xihan_job_last_failure_timestamp_seconds", "When a slot last failed or was missed, or 0."): func(s jobs.Status) float64 { return seconds(s.LastFailure) },
-		},
 	}
 }
 
@@ -53,9 +55,10 @@ func (m *jobMetrics) observe(run jobs.Result) {
 func (m *jobMetrics) Describe(out chan<- *prometheus.Desc) {
 	m.runs.Describe(out)
 	m.durations.Describe(out)
-	for desc := range m.gauges {
-		out <- desc
-	}
+	out <- runningDesc
+	out <- suspendedDesc
+	out <- lastSuccessDesc
+	out <- lastFailureDesc
 }
 
 func (m *jobMetrics) Collect(out chan<- prometheus.Metric) {
@@ -65,9 +68,14 @@ func (m *jobMetrics) Collect(out chan<- prometheus.Metric) {
 			m.runs.WithLabelValues(status.Job, outcome)
 		}
 		m.durations.WithLabelValues(status.Job)
-		for desc, value := range m.gauges {
-			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value(status), status.Job)
+
+		gauge := func(desc *prometheus.Desc, value float64) {
+			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, status.Job)
 		}
+		gauge(runningDesc, bit(status.Running))
+		gauge(suspendedDesc, bit(status.Suspended))
+		gauge(lastSuccessDesc, seconds(status.LastSuccess))
+		gauge(lastFailureDesc, seconds(status.LastFailure))
 	}
 	m.runs.Collect(out)
 	m.durations.Collect(out)
