@@ -197,31 +197,13 @@ func TestTokenRisesAfterTheLeaseIsDeleted(t *testing.T) {
 	assert.IsIncreasing(t, tokens)
 }
 
-// refusalPolicy takes the namespace's name.
-const refusalPolicy = `
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata: {name: %[1]s}
-spec:
-  matchConstraints:
-    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}
-    resourceRules:
-      - {apiGroups: [coordination.k8s.io], apiVersions: [v1], resources: [leases], operations: [CREATE, UPDATE]}
-  validations:
-    - {expression: "!has(object.metadata.annotations)", message: annotations are not allowed here, reason: Forbidden}
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata: {name: %[1]s}
-spec: {policyName: %[1]s, validationActions: [Deny]}
-`
-
 func TestPolicyThatRefusesTheJobRecordDoesNotEndTheTerm(t *testing.T) {
 	t.Parallel()
 	d := newDeployment(t, fixture)
+	const writes = `{apiGroups: [coordination.k8s.io], apiVersions: [v1], resources: [leases], operations: [CREATE, UPDATE]}`
 	policy := func(args ...string) {
 		command := d.Command(cluster.Kubectl, append(args, "--filename", "-")...)
-		command.Stdin = strings.NewReader(fmt.Sprintf(refusalPolicy, d.Name))
+		command.Stdin = strings.NewReader(admissionPolicy(d.Name, writes, "!has(object.metadata.annotations)", "annotations are not allowed here"))
 		cluster.Run(t, command)
 	}
 	policy("apply")

@@ -13,22 +13,24 @@ import (
 	"github.com/xihan-app/xihan-app/tests/internal/cluster"
 )
 
-// podPolicy takes a namespace and a CEL expression that its new Pods must meet.
-const podPolicy = `
+// admissionPolicy returns the objects that forbid a namespace's requests of one kind, unless they meet a CEL expression.
+func admissionPolicy(namespace, resourceRule, expression, message string) string {
+	return fmt.Sprintf(`
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata: {name: %[1]s}
 spec:
   matchConstraints:
     namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}
-    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
-  validations: [{expression: %[2]q}]
+    resourceRules: [%[2]s]
+  validations: [{expression: %[3]q, message: %[4]q, reason: Forbidden}]
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata: {name: %[1]s}
 spec: {policyName: %[1]s, validationActions: [Deny]}
-`
+`, namespace, resourceRule, expression, message)
+}
 
 // create makes objects that last as long as the test, even if they are in no namespace.
 func (r *helmRelease) create(objects string) {
@@ -41,7 +43,8 @@ func (r *helmRelease) create(objects string) {
 // admitOnly returns once the namespace admits only Pods that meet an expression, which a bare Pod must not.
 func (r *helmRelease) admitOnly(expression string) {
 	r.t.Helper()
-	r.create(fmt.Sprintf(podPolicy, r.Name, expression))
+	const newPods = `{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}`
+	r.create(admissionPolicy(r.Name, newPods, expression, "not such a Pod"))
 	bare := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: "bare"},
 		Spec:       cluster.OnControlPlane(corev1.Container{Name: "app", Image: cluster.BusyBoxImage}),

@@ -3,6 +3,7 @@
 package kind_test
 
 import (
+	"errors"
 	"net/http"
 	"testing"
 
@@ -35,4 +36,20 @@ func TestReadmeInstallsTheSample(t *testing.T) {
 
 	leader, _ := d.awaitLeader(2)
 	d.awaitAnswer(leader, "/banner", http.StatusOK, "Hello from the values")
+}
+
+func TestTroubleshootingPageAnswersItsQuestions(t *testing.T) {
+	t.Parallel()
+	d := newDeployment(t, sample).install("{probes: {startupPeriodSeconds: 1}}")
+	leader, _ := d.awaitLeader(2)
+	cluster.Await(t, func() error {
+		if !hasSucceeded(recordIn(d.lease())["heartbeat"]) {
+			return errors.New("the job has not run")
+		}
+		return nil
+	})
+
+	output := newReader(t, d.Namespace).follow(readPage(t, "docs/troubleshooting.md"))
+
+	assert.Contains(t, output, `"pod":"`+leader+`"`)
 }
