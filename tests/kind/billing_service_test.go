@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -42,10 +43,20 @@ func loadBilling(t *testing.T, binary string, tags ...string) {
 	}
 }
 
+// buildingBilling keeps one test from reading the binary while another writes it.
+var buildingBilling sync.Mutex
+
+func buildAndLoadBilling(t *testing.T, tags ...string) {
+	t.Helper()
+	buildingBilling.Lock()
+	defer buildingBilling.Unlock()
+	loadBilling(t, cluster.Build(t, billingDir), tags...)
+}
+
 // newBillingService loads the service under each tag, and starts its database.
 func newBillingService(t *testing.T, tags ...string) *billingService {
 	t.Helper()
-	loadBilling(t, cluster.Build(t, billingDir), tags...)
+	buildAndLoadBilling(t, tags...)
 	b := &billingService{deployment: newDeployment(t, billing)}
 	b.db = b.StartPostgres()
 	b.db.SQL(`CREATE ROLE billing; GRANT ALL ON SCHEMA public TO billing`)

@@ -56,7 +56,7 @@ func TestWebAndWorkerShareTheirConfig(t *testing.T) {
 			b.awaitRows(`SELECT tax_cents FROM charges WHERE id = 'second'`, "70")
 
 			r.shell(`sed -i.old 's/TaxPercent: 7/TaxPercent: 190/' ` + values)
-			// Outside a condition, the shell would end at the first command that fails.
+			// The ! keeps the shell going after a refusal.
 			assert.Contains(t, r.follow(strings.ReplaceAll(recipe, "helm upgrade", "! helm upgrade")), "from 0 to 100")
 			assert.NotContains(t, b.Run(cluster.Kubectl, "get", "configmaps", web+"-config", worker+"-config", "--output", "jsonpath={..data}"), ": 190")
 		})
