@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/xihan-app/xihan-app/runtime/jobs"
 	"github.com/xihan-app/xihan-app/tests/internal/cluster"
@@ -178,7 +179,7 @@ func (m *mix) settle() (leader string, followers []string) {
 				}
 				continue
 			}
-			if m.killed[status.ContainerID] || len(m.log.Lines(pod.Name, "listening")) != int(status.RestartCount)+1 {
+			if m.killed[status.ContainerID] || m.recordedStarts(pod) != int(status.RestartCount)+1 {
 				continue
 			}
 			switch response, _ := m.Get(pod.Name, "/leading"); strings.TrimSpace(response.Body) {
@@ -194,4 +195,14 @@ func (m *mix) settle() (leader string, followers []string) {
 		return nil
 	})
 	return leader, followers
+}
+
+// recordedStarts leaves out those of an earlier Pod, whose random name a ReplicaSet may draw again.
+func (m *mix) recordedStarts(pod corev1.Pod) (count int) {
+	for _, line := range m.log.Lines(pod.Name, "listening") {
+		if line.Time.After(pod.CreationTimestamp.Time) {
+			count++
+		}
+	}
+	return count
 }
