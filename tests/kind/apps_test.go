@@ -79,6 +79,18 @@ func (d *deployment) awaitAnswer(pod, path string, status int, text string) {
 	})
 }
 
+// awaitDescribed waits until `kubectl describe pods`, with any further arguments, shows a text.
+func (d *deployment) awaitDescribed(text string, args ...string) {
+	d.t.Helper()
+	cluster.Await(d.t, func() error {
+		described := d.Run(cluster.Kubectl, append([]string{"describe", "pods"}, args...)...)
+		if !strings.Contains(described, text) {
+			return fmt.Errorf("%q is not in:\n%s", text, described)
+		}
+		return nil
+	})
+}
+
 // refreshMounts makes the kubelet update a Pod's volumes now, instead of within a minute or so.
 func (d *deployment) refreshMounts(pod string) {
 	d.t.Helper()

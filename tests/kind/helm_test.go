@@ -137,13 +137,7 @@ func TestHelmShowsWhyAnAppCannotStart(t *testing.T) {
 	t.Parallel()
 	r := newHelmRelease(t, cluster.Helm3)
 	r.apply("install", "shutdown: {drainDelaySeconds: 16}")
-	cluster.Await(t, func() error {
-		described := r.Run(cluster.Kubectl, "describe", "pods")
-		if !strings.Contains(described, "half of StopTimeoutSeconds") {
-			return fmt.Errorf("the cause is not in:\n%s", described)
-		}
-		return nil
-	})
+	r.awaitDescribed("half of StopTimeoutSeconds")
 }
 
 func TestHelmDeliversTextExactly(t *testing.T) {

@@ -52,27 +52,32 @@ func (r *reader) shell(script string) string {
 	return cluster.Run(r.t, cmd)
 }
 
-// follow saves a page's files and runs its commands. Their output must have each line of its text blocks.
+// follow takes the steps of a page, and checks their output.
 func (r *reader) follow(page string) (output string) {
 	r.t.Helper()
-	var script strings.Builder
-	var expected []string
-	for _, block := range codeBlock.FindAllStringSubmatch(page, -1) {
-		switch file, language, text := block[1], block[2], block[3]; {
-		case file != "":
-			fmt.Fprintf(&script, "cat >%s <<'END'\n%sEND\n", file, text)
-		case language == "text":
-			expected = append(expected, strings.Split(strings.TrimSpace(text), "\n")...)
-		case language == "sh" && !strings.HasPrefix(text, "export "):
-			script.WriteString(text)
-		}
-	}
-	require.NotEmpty(r.t, script.String(), "the page has no commands")
-	output = r.shell(script.String())
+	script, expected := stepsOf(page)
+	require.NotEmpty(r.t, script, "the page has no commands")
+	output = r.shell(script)
 	for _, line := range expected {
 		assert.Contains(r.t, output, line)
 	}
 	return output
+}
+
+// stepsOf returns a script that saves a page's files and runs its commands, and the lines of its text blocks.
+func stepsOf(page string) (script string, expected []string) {
+	var steps strings.Builder
+	for _, block := range codeBlock.FindAllStringSubmatch(page, -1) {
+		switch file, language, text := block[1], block[2], block[3]; {
+		case file != "":
+			fmt.Fprintf(&steps, "cat >%s <<'END'\n%sEND\n", file, text)
+		case language == "text":
+			expected = append(expected, strings.Split(strings.TrimSpace(text), "\n")...)
+		case language == "sh" && !strings.HasPrefix(text, "export "):
+			steps.WriteString(text)
+		}
+	}
+	return steps.String(), expected
 }
 
 func readPage(t *testing.T, path string) string {

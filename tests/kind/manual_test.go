@@ -3,11 +3,11 @@
 package kind_test
 
 import (
-	"errors"
 	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/xihan-app/xihan-app/tests/internal/cluster"
 )
@@ -18,8 +18,11 @@ func TestFirstServicePageWorksAsWritten(t *testing.T) {
 	ns := cluster.NewNamespace(t, "first-service")
 	ns.Record()
 	r := newReader(t, ns)
+	page := readPage(t, "docs/first-service.md")
+	_, expected := stepsOf(page)
+	require.Contains(t, expected, "Hello from the cluster")
 
-	assert.Contains(t, r.follow(readPage(t, "docs/first-service.md")), "Hello from the cluster")
+	assert.Contains(t, r.follow(page), "Hello from the cluster")
 
 	graph := r.shell("go mod graph")
 	assert.Contains(t, graph, "example.com/hello github.com/xihan-app/xihan-app@")
@@ -42,12 +45,7 @@ func TestTroubleshootingPageAnswersItsQuestions(t *testing.T) {
 	t.Parallel()
 	d := newDeployment(t, sample).install("{probes: {startupPeriodSeconds: 1}}")
 	leader, _ := d.awaitLeader(2)
-	cluster.Await(t, func() error {
-		if !hasSucceeded(recordIn(d.lease())["heartbeat"]) {
-			return errors.New("the job has not run")
-		}
-		return nil
-	})
+	d.awaitRecord("heartbeat", hasSucceeded)
 
 	output := newReader(t, d.Namespace).follow(readPage(t, "docs/troubleshooting.md"))
 

@@ -3,7 +3,6 @@
 package kind_test
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -82,12 +81,7 @@ shutdown: {drainDelaySeconds: 0}
 	d.Run(cluster.Kubectl, "scale", "deployment/rates", "--replicas", "0")
 	d.awaitAnswer(old, "/health/ready", http.StatusOK, "Degraded")
 	d.Install(app, values+"podLabels: {version: next}")
-	cluster.Await(t, func() error {
-		if !strings.Contains(d.Run(cluster.Kubectl, "describe", "pods", "--selector", "version=next"), "start feature rates") {
-			return errors.New("no new Pod has failed for lack of the dependency")
-		}
-		return nil
-	})
+	d.awaitDescribed("start feature rates", "--selector", "version=next")
 	assert.True(t, cluster.IsReady(d.Pod(old)), "the old Pod goes on serving")
 
 	d.Run(cluster.Kubectl, "scale", "deployment/rates", "--replicas", "1")
