@@ -36,7 +36,7 @@ const (
 	both   Role = "both"
 )
 
-// Validate keeps a misspelt role from starting a Pod that does nothing.
+// Validate refuses a misspelt role, which would otherwise run both parts.
 func (r Role) Validate() error {
 	if r != web && r != worker && r != both {
 		return errors.New("must be web, worker or both")
